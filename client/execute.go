@@ -82,7 +82,7 @@ func (e *UnsettledError) Unwrap() error { return e.Err }
 //
 // A receipt is sent, and retried for the retry window, even if ctx has ended.
 // An [*UnsettledError] means that one is still owed. After any other error
-// nothing was changed: Govern refused a permit ([ErrNoAuthority], for one),
+// this call changed nothing: Govern refused a permit ([ErrNoAuthority], for one),
 // could not be reached, or act returned [NothingChanged].
 //
 // A panic in act passes through and, like a crash, leaves the permit redeemed
