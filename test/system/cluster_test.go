@@ -1,0 +1,119 @@
+//go:build system
+
+package system_test
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/testcontainers/testcontainers-go"
+	tcnetwork "github.com/testcontainers/testcontainers-go/network"
+)
+
+// dockerNetworks are the ranges that Docker takes its networks from.
+const dockerNetworks = "172.16.0.0/12,192.168.0.0/16"
+
+// cluster is PostgreSQL, two APIs and three workers on a network of their own, with
+// Govern's default settings. Nothing restarts a process but the test.
+type cluster struct {
+	*clients
+	postgres *node
+	workers  []*node
+}
+
+func startCluster(t *testing.T) *cluster {
+	t.Helper()
+	ctx := t.Context()
+	network, err := tcnetwork.New(ctx)
+	must(t, err)
+	testcontainers.CleanupNetwork(t, network)
+
+	password := rand.Text()
+	c := &cluster{}
+	c.postgres = startNode(t, &node{name: "postgres", network: network.Name, ready: postgresReady}, postgresImage, []string{"5432/tcp"},
+		testcontainers.WithEnv(map[string]string{"POSTGRES_USER": "govern", "POSTGRES_PASSWORD": password}),
+		// Room for the sessions of processes that were cut off, beside their new ones.
+		testcontainers.WithCmd("postgres", "-c", "max_connections=200"))
+	must(t, c.postgres.awaitReady(ctx))
+	if got := c.query(t, "SELECT current_setting('fsync'), current_setting('synchronous_commit')"); got != "on|on" {
+		t.Fatalf("fsync|synchronous_commit is %s: commits are not durable", got)
+	}
+
+	settings := testcontainers.WithEnv(map[string]string{
+		"DATABASE_URL":           "postgres://govern:" + password + "@postgres/govern?sslmode=disable",
+		"GOVERN_ENCRYPTION_KEYS": newEncryptionKey(),
+		"GOVERN_ALLOW_NETWORKS":  dockerNetworks,
+	})
+	start := func(name string, command ...string) *node {
+		return startNode(t, &node{name: name, network: network.Name, ready: governReady}, governImage,
+			[]string{httpPort, metricsPort}, settings, testcontainers.WithCmd(command...))
+	}
+	must(t, start("migrate", "govern", "migrate").awaitCleanExit(ctx))
+	apis := []*node{start("api-1", "api"), start("api-2", "api")}
+	c.workers = []*node{start("worker-1", "worker"), start("worker-2", "worker"), start("worker-3", "worker")}
+	for _, n := range slices.Concat(apis, c.workers) {
+		must(t, n.awaitReady(ctx))
+	}
+	c.clients = startClients(t, apis)
+	return c
+}
+
+func (c *cluster) processes() []*node { return slices.Concat(c.apis, c.workers) }
+
+// requireRecovered fails unless every process is still running, and becomes ready.
+func (c *cluster) requireRecovered(t *testing.T) {
+	t.Helper()
+	for _, n := range c.processes() {
+		container, err := n.inspect(t.Context())
+		must(t, err)
+		if !container.State.Running {
+			t.Fatalf("%s exited with code %d", n.name, container.State.ExitCode)
+		}
+		must(t, n.awaitReady(t.Context()))
+	}
+}
+
+func (c *cluster) query(t *testing.T, sql string) string {
+	t.Helper()
+	rows, err := c.postgres.exec(t.Context(), sql, nil, "psql", "--username=govern", "--no-align", "--tuples-only", "--set=ON_ERROR_STOP=1")
+	must(t, err)
+	return rows
+}
+
+// leader waits for River to elect a worker. A worker's id there begins with its host name.
+func (c *cluster) leader(t *testing.T) (leader *node) {
+	t.Helper()
+	must(t, await(t.Context(), func(context.Context) error {
+		id := c.query(t, "SELECT leader_id FROM river_leader WHERE expires_at > now()")
+		i := slices.IndexFunc(c.workers, func(n *node) bool { return strings.HasPrefix(id, n.name) })
+		if i < 0 {
+			return fmt.Errorf("River's leader is %q", id)
+		}
+		leader = c.workers[i]
+		return nil
+	}))
+	return leader
+}
+
+func postgresReady(n *node, ctx context.Context) error {
+	// Over TCP: while the image initialises, a temporary server answers on the socket.
+	_, err := n.exec(ctx, "", nil, "pg_isready", "--host=127.0.0.1", "--username=govern")
+	return err
+}
+
+func governReady(n *node, ctx context.Context) error {
+	_, err := n.probe(ctx, "/readyz", http.StatusOK)
+	return err
+}
+
+func newEncryptionKey() string {
+	key := make([]byte, 32)
+	_, _ = rand.Read(key)
+	return base64.StdEncoding.EncodeToString(key)
+}

@@ -1,0 +1,76 @@
+//go:build system
+
+package system_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+func TestEverythingOutlivesPostgreSQL(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t)
+	c.underLoad(t, 20, c.mixedDrafts(), func() {
+		for _, f := range nodeFaults {
+			t.Logf("PostgreSQL %s: the slower 503 took %s", f.name, c.outage(t, f))
+		}
+	})
+	c.requirePromisesKept(t)
+}
+
+// outage takes PostgreSQL away until every process has noticed, and then sees them recover.
+// It returns the longest time that an API took to refuse a create.
+func (c *cluster) outage(t *testing.T, f fault) (slowest time.Duration) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	must(t, f.inject(c.postgres, ctx))
+
+	refused := c.ignoredDraft()
+	for _, api := range c.apis {
+		began := time.Now()
+		reply, err := api.send(ctx, httpPort, c.createRequest(refused))
+		must(t, err)
+		slowest = max(slowest, time.Since(began))
+		if reply.Status != http.StatusServiceUnavailable || reply.Header.Get("Retry-After") == "" {
+			t.Errorf("with PostgreSQL %s, %s answered %s, Retry-After %q", f.name, api.name, reply, reply.Header.Get("Retry-After"))
+		}
+	}
+	probes, probing := errgroup.WithContext(ctx)
+	for _, n := range c.processes() {
+		probes.Go(func() error { return await(probing, n.blamesTheDatabase) })
+	}
+	must(t, probes.Wait())
+
+	must(t, f.heal(c.postgres, ctx))
+	c.requireRecovered(t)
+	// A refusal uses up no key.
+	id, err := c.propose(ctx, refused)
+	must(t, err)
+	must(t, await(ctx, func(ctx context.Context) error {
+		var proposal struct{ Status string }
+		if err := c.read(ctx, "/api/action-proposals/"+id, &proposal); err != nil || proposal.Status == "delivered" {
+			return err
+		}
+		return fmt.Errorf("after PostgreSQL was %s, a new proposal is still %s", f.name, proposal.Status)
+	}))
+	return slowest
+}
+
+// blamesTheDatabase wants a process that is alive, not ready, and says why.
+func (n *node) blamesTheDatabase(ctx context.Context) error {
+	if _, err := n.probe(ctx, "/healthz", http.StatusOK); err != nil {
+		return err
+	}
+	why, err := n.probe(ctx, "/readyz", http.StatusServiceUnavailable)
+	if err == nil && !strings.Contains(why, "database") {
+		return fmt.Errorf("%s is not ready, and says %q", n.name, why)
+	}
+	return err
+}
