@@ -62,7 +62,7 @@ func download(ctx context.Context) (binaries, error) {
 	// The lease only holds off pruning, which nothing here does.
 	err = installation.Release()
 	if root {
-		// The cache and its entry are made for their owner alone.
+		//nolint:gosec // The cache and its entry are made private, and the server's account must get in.
 		err = errors.Join(err, os.Chmod(rootCache, 0o755), os.Chmod(filepath.Dir(installation.Dir), 0o755))
 	}
 	return binaries(filepath.Join(installation.Dir, "bin")), err

@@ -130,7 +130,7 @@ func (c *cluster) handOver(paths ...string) error {
 // descriptor 3. It has its own process group, so that Ctrl-C reaches only the
 // parent, which stops the database after its clients.
 func (c *cluster) command(ctx context.Context, program string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, program, args...)
+	cmd := exec.CommandContext(ctx, program, args...) //nolint:gosec // Running PostgreSQL is this package's job.
 	cmd.Dir = "/"
 	cmd.Env = []string{"LC_ALL=C", "PATH=" + os.Getenv("PATH")}
 	cmd.ExtraFiles = []*os.File{c.folder}
