@@ -4,7 +4,11 @@ x-govern: &govern
   build:
     context: ..
     dockerfile: deploy/Dockerfile
-    args: [GO_IMAGE, BASE_IMAGE, VERSION]
+    # Repeats the Dockerfile's defaults: docker-compose 1 passes an unset argument as "".
+    args:
+      GO_IMAGE: ${GO_IMAGE:-golang:1.26}
+      BASE_IMAGE: ${BASE_IMAGE:-scratch}
+      VERSION: ${VERSION:-dev}
   environment:
     DATABASE_URL: postgres://govern@postgres/govern?sslmode=disable
     # Apart from the URL, so that it needs no escaping.

@@ -36,7 +36,7 @@ func TestKustomizationListsEveryManifest(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	listed := append(readKustomization(t).Resources, "kustomization.yaml")
+	listed := slices.Concat(readKustomization(t).Resources, []string{"kustomization.yaml"})
 	if slices.Sort(listed); !slices.Equal(listed, files) {
 		t.Errorf("listed %v, found %v", listed, files)
 	}

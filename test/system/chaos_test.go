@@ -23,6 +23,8 @@ func TestChaos(t *testing.T) {
 	t.Logf("\n%s", run)
 }
 
+const maxHold = 6 * time.Second
+
 // plan is the size of a chaos run. Faults go on until the last proposal is acknowledged,
 // every kind has struck, and there have been as many as planned.
 type plan struct {
@@ -42,8 +44,11 @@ type lane struct {
 
 type chaos struct {
 	plan
+	postgres *node
 	proposed atomic.Bool
 	struck   atomic.Int64
+	// database is locked while PostgreSQL is away, because a process cannot start without it.
+	database sync.RWMutex
 
 	mu     sync.Mutex
 	counts map[string]int
@@ -54,7 +59,7 @@ type chaos struct {
 
 func runChaos(t *testing.T, c *cluster, p plan) *chaos {
 	t.Helper()
-	run := &chaos{plan: p, counts: map[string]int{}}
+	run := &chaos{plan: p, postgres: c.postgres, counts: map[string]int{}}
 	var sinkFaults []fault
 	for _, mode := range []script.Mode{script.Failing, script.Stalling, script.Losing} {
 		sinkFaults = append(sinkFaults, fault{
@@ -109,7 +114,7 @@ func (run *chaos) torment(ctx context.Context, l lane, luck *rand.Rand) error {
 			if err := sleep(ctx, rest); err != nil {
 				return err
 			}
-			if err := strike(ctx, f, n, hold); err != nil {
+			if err := run.strike(ctx, f, n, hold); err != nil {
 				return fmt.Errorf("%s %s: %w", n.name, f.name, err)
 			}
 			run.struck.Add(1)
@@ -120,14 +125,20 @@ func (run *chaos) torment(ctx context.Context, l lane, luck *rand.Rand) error {
 	}
 }
 
-const maxHold = 6 * time.Second
-
-func strike(ctx context.Context, f fault, n *node, hold time.Duration) error {
+func (run *chaos) strike(ctx context.Context, f fault, n *node, hold time.Duration) error {
+	if n == run.postgres {
+		run.database.Lock()
+		defer run.database.Unlock()
+	}
 	if err := f.inject(n, ctx); err != nil {
 		return err
 	}
 	if err := sleep(ctx, hold); err != nil {
 		return err
+	}
+	if n != run.postgres && f.exits {
+		run.database.RLock()
+		defer run.database.RUnlock()
 	}
 	return f.heal(n, ctx)
 }

@@ -36,7 +36,7 @@ func startCluster(t *testing.T) *cluster {
 
 	password := rand.Text()
 	c := &cluster{}
-	c.postgres = startNode(t, &node{name: "postgres", network: network.Name, ready: postgresReady}, postgresImage, []string{"5432/tcp"},
+	c.postgres = startNode(t, &node{name: "postgres", network: network.Name, ready: (*node).postgresReady}, postgresImage, []string{"5432/tcp"},
 		testcontainers.WithEnv(map[string]string{"POSTGRES_USER": "govern", "POSTGRES_PASSWORD": password}),
 		// Room for the sessions of processes that were cut off, beside their new ones.
 		testcontainers.WithCmd("postgres", "-c", "max_connections=200"))
@@ -51,7 +51,7 @@ func startCluster(t *testing.T) *cluster {
 		"GOVERN_ALLOW_NETWORKS":  dockerNetworks,
 	})
 	start := func(name string, command ...string) *node {
-		return startNode(t, &node{name: name, network: network.Name, ready: governReady}, governImage,
+		return startNode(t, &node{name: name, network: network.Name, ready: (*node).governReady}, governImage,
 			[]string{httpPort, metricsPort}, settings, testcontainers.WithCmd(command...))
 	}
 	must(t, start("migrate", "govern", "migrate").awaitCleanExit(ctx))
@@ -101,13 +101,13 @@ func (c *cluster) leader(t *testing.T) (leader *node) {
 	return leader
 }
 
-func postgresReady(n *node, ctx context.Context) error {
+func (n *node) postgresReady(ctx context.Context) error {
 	// Over TCP: while the image initialises, a temporary server answers on the socket.
 	_, err := n.exec(ctx, "", nil, "pg_isready", "--host=127.0.0.1", "--username=govern")
 	return err
 }
 
-func governReady(n *node, ctx context.Context) error {
+func (n *node) governReady(ctx context.Context) error {
 	_, err := n.probe(ctx, "/readyz", http.StatusOK)
 	return err
 }

@@ -70,7 +70,7 @@ func startNode(t *testing.T, n *node, image string, ports []string, options ...t
 	n.id = c.GetContainerID()
 	t.Cleanup(func() {
 		if t.Failed() {
-			tail, _ := exec.Command("docker", "logs", "--tail", "40", n.id).CombinedOutput()
+			tail, _ := exec.CommandContext(context.Background(), "docker", "logs", "--tail", "40", n.id).CombinedOutput()
 			t.Logf("the end of %s's log:\n%s", n.name, tail)
 		}
 	})
@@ -143,13 +143,14 @@ func (n *node) exec(ctx context.Context, stdin string, env []string, command ...
 type fault struct {
 	name         string
 	inject, heal func(*node, context.Context) error
+	exits        bool
 }
 
 var (
-	killed     = fault{"killed", (*node).kill, (*node).start}
-	stopped    = fault{"stopped", (*node).stop, (*node).start}
-	frozen     = fault{"frozen", (*node).freeze, (*node).thaw}
-	cutOff     = fault{"cut off", (*node).disconnect, (*node).reconnect}
+	killed     = fault{name: "killed", inject: (*node).kill, heal: (*node).start, exits: true}
+	stopped    = fault{name: "stopped", inject: (*node).stop, heal: (*node).start, exits: true}
+	frozen     = fault{name: "frozen", inject: (*node).freeze, heal: (*node).thaw}
+	cutOff     = fault{name: "cut off", inject: (*node).disconnect, heal: (*node).reconnect}
 	nodeFaults = []fault{killed, stopped, frozen, cutOff}
 )
 
