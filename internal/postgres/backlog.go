@@ -1,0 +1,86 @@
+package postgres
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tonetify/govern/internal/govern"
+	"github.com/tonetify/govern/internal/postgres/db"
+)
+
+// JobRef is a waiting delivery, and the job that it had when it was read.
+type JobRef struct {
+	ProposalID uuid.UUID
+	JobID      int64
+}
+
+// SweepCursor is a place in the backlog. The zero value is its start.
+type SweepCursor struct {
+	hostID     int64
+	proposalID uuid.UUID
+}
+
+// CountBacklog counts a profile's waiting deliveries.
+func (s Store) CountBacklog(ctx context.Context, profile govern.Scope) (int64, error) {
+	return s.q.CountBacklog(ctx, profile.HostID, profile.ProfileID)
+}
+
+// NewestWaiting returns a host's newest waiting proposal below an id, or uuid.Nil.
+func (s Store) NewestWaiting(ctx context.Context, hostID int64, below uuid.UUID) (uuid.UUID, error) {
+	ids, err := s.q.BacklogBelow(ctx, hostID, below, 1)
+	if len(ids) == 0 {
+		return uuid.Nil, err
+	}
+	return ids[0], nil
+}
+
+// RetriesScheduledBefore returns a host's deliveries, above an id, that still wait out a delay earned before wakeAt.
+func (s Store) RetriesScheduledBefore(ctx context.Context, hostID int64, wakeAt time.Time, after uuid.UUID, limit int) ([]JobRef, error) {
+	rows, err := s.q.RetriesScheduledBefore(ctx, db.RetriesScheduledBeforeParams{
+		HostID: hostID, WakeAt: wakeAt, Now: time.Now(), After: after, MaxRows: int4(limit),
+	})
+	return convert(rows, func(row db.RetriesScheduledBeforeRow) JobRef { return JobRef(row) }), err
+}
+
+// SweepBacklog looks at up to limit waiting deliveries, and returns those whose
+// job is gone, finished or stuck. After the end of the backlog comes its start.
+func (s Store) SweepBacklog(ctx context.Context, at SweepCursor, stuckBefore time.Time, limit int) (lost []JobRef, next SweepCursor, err error) {
+	rows, err := s.q.SweepBacklog(ctx, db.SweepBacklogParams{
+		AfterHostID: at.hostID, AfterID: at.proposalID, StuckBefore: stuckBefore, MaxRows: int4(limit),
+	})
+	for _, row := range rows {
+		if row.Lost {
+			lost = append(lost, JobRef{row.ProposalID, row.JobID})
+		}
+	}
+	if len(rows) == limit {
+		next = SweepCursor{rows[limit-1].HostID, rows[limit-1].ProposalID}
+	}
+	return lost, next, err
+}
+
+// RunningJobsExcept returns the deliveries under way at any worker but the named ones, by worker.
+func (s Store) RunningJobsExcept(ctx context.Context, workers []string) (map[string][]JobRef, error) {
+	rows, err := s.q.RunningJobsExcept(ctx, workers)
+	byWorker := map[string][]JobRef{}
+	for _, row := range rows {
+		byWorker[row.Worker] = append(byWorker[row.Worker], JobRef{row.ProposalID, row.JobID})
+	}
+	return byWorker, err
+}
+
+// QueuesWithWork names the queues that have a job available. It hops from queue
+// to queue along River's index, so a long backlog costs no more than a short one.
+func (s Store) QueuesWithWork(ctx context.Context) ([]string, error) {
+	rows, _ := s.conn.Query(ctx, `
+		WITH RECURSIVE hop (queue) AS (
+			SELECT ''::text
+			UNION ALL
+			SELECT (SELECT j.queue FROM river_job j WHERE j.state = 'available' AND j.queue > hop.queue ORDER BY j.queue LIMIT 1)
+			FROM hop WHERE hop.queue IS NOT NULL)
+		SELECT queue FROM hop WHERE queue <> ''`)
+	return pgx.CollectRows(rows, pgx.RowTo[string])
+}

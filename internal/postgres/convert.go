@@ -1,0 +1,27 @@
+package postgres
+
+func convert[Row, Value any](rows []Row, one func(Row) Value) []Value {
+	values := make([]Value, len(rows))
+	for i, row := range rows {
+		values[i] = one(row)
+	}
+	return values
+}
+
+func orZero[T any](nullable *T) (value T) {
+	if nullable != nil {
+		value = *nullable
+	}
+	return value
+}
+
+func orNull[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}
+
+// int4 narrows a count or a limit. All of them are bounded far below 2³¹.
+func int4(n int) int32 { return int32(n) } //nolint:gosec // see above

@@ -1,0 +1,105 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tonetify/govern/internal/govern"
+	"github.com/tonetify/govern/internal/postgres/db"
+)
+
+// feedQuery takes the column that scopes it. A page ends with the event that takes it past $8 bytes.
+const feedQuery = `
+	SELECT proposal_id, position, recorded_at, sequence, key_id, permit_id, status, outcome, writer, idempotency_key, detail
+	FROM (
+		SELECT *, sum(octet_length(detail)) OVER (ORDER BY position, proposal_id, sequence ROWS UNBOUNDED PRECEDING) AS total
+		FROM (
+			SELECT * FROM events
+			WHERE %s = $1 AND $2::bigint IN (0, profile_id) AND (position, proposal_id, sequence) > ($3, $4, $5) AND position < $6
+			ORDER BY position, proposal_id, sequence LIMIT $7
+		) page
+	) sized
+	WHERE total - octet_length(detail) < $8 ORDER BY position, proposal_id, sequence`
+
+// FeedEnd returns the place up to which the feed is complete.
+func (s Store) FeedEnd(ctx context.Context) (govern.FeedCursor, error) {
+	horizon, err := s.q.FeedHorizon(ctx)
+	return govern.FeedCursor{Position: horizon}, err
+}
+
+// Feed returns the next events within a reach, and the place to go on from.
+func (s Store) Feed(ctx context.Context, reach govern.Scope, after govern.FeedCursor, limit int) ([]govern.Event, govern.FeedCursor, error) {
+	end, err := s.FeedEnd(ctx)
+	if err != nil {
+		return nil, after, err
+	}
+	column, owner := "workspace_id", reach.WorkspaceID
+	if reach.HostID != 0 {
+		column, owner = "host_id", reach.HostID
+	}
+	result, _ := s.conn.Query(ctx, fmt.Sprintf(feedQuery, column),
+		owner, reach.ProfileID, after.Position, after.ProposalID, after.Sequence, end.Position, limit, govern.MaxPageBytes)
+	rows, err := pgx.CollectRows(result, pgx.RowToStructByPos[db.EventsRow])
+	if err != nil {
+		return nil, after, err
+	}
+	if len(rows) == 0 && after.Position < end.Position {
+		// Skip what was outside the reach, or the next call would read it again.
+		after = end
+	}
+	events := make([]govern.Event, len(rows))
+	for i, row := range rows {
+		if events[i], err = toEvent(row); err != nil {
+			return nil, after, err
+		}
+		after = govern.FeedCursor{Position: row.Position, ProposalID: row.ProposalID, Sequence: row.Sequence}
+	}
+	return events, after, nil
+}
+
+// LoadDetail fills in the detail of an event from a Record.
+func (s Store) LoadDetail(ctx context.Context, event *govern.Event) error {
+	stored, err := s.q.EventDetail(ctx, event.ProposalID, int4(event.Sequence))
+	if err != nil {
+		return err
+	}
+	event.Detail = govern.Detail{}
+	return decodeStored(stored, &event.Detail)
+}
+
+func (tx Tx) loadEvents(ctx context.Context, records Records, ids []uuid.UUID, withDetail bool) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	rows, err := tx.q.Events(ctx, withDetail, ids)
+	for _, row := range rows {
+		event, err := toEvent(row)
+		if err != nil {
+			return err
+		}
+		r := records[row.ProposalID]
+		r.Events = append(r.Events, event)
+	}
+	return err
+}
+
+func toEvent(row db.EventsRow) (govern.Event, error) {
+	event := govern.Event{
+		Type: govern.EventFact, ProposalID: row.ProposalID, Sequence: int(row.Sequence),
+		Status: govern.Status(row.Status), Outcome: govern.Outcome(row.Outcome), Writer: govern.Writer(row.Writer),
+		RecordedAt: row.RecordedAt, KeyID: row.KeyID, PermitID: row.PermitID, IdempotencyKey: row.IdempotencyKey,
+	}
+	if row.Outcome != "" {
+		event.Type = govern.EventReceipt
+	}
+	if len(row.Detail) == 0 {
+		return event, nil
+	}
+	var detail govern.Detail
+	err := decodeStored(row.Detail, &detail)
+	event.Detail = detail
+	return event, err
+}
