@@ -1,0 +1,145 @@
+// Package ledger is the one path by which proposals are written: lock, load,
+// decide, store. Callers bring the decision, as a method of govern.Record.
+// Whatever arrives while a transaction is in flight shares the next.
+package ledger
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/google/uuid"
+
+	"github.com/tonetify/govern/internal/batch"
+	"github.com/tonetify/govern/internal/govern"
+	"github.com/tonetify/govern/internal/postgres"
+	"github.com/tonetify/govern/internal/queue"
+	"github.com/tonetify/govern/internal/telemetry"
+)
+
+// Ledger reads and writes proposals. Every write is durable before it returns.
+type Ledger struct {
+	db      *postgres.DB
+	queue   *queue.Queue
+	log     *slog.Logger
+	metrics *telemetry.Metrics
+
+	*watchers
+	creates batch.Batcher[*govern.Draft, bool]
+	reads   batch.Batcher[uuid.UUID, *govern.Proposal]
+	updates batch.Batcher[Update, Outcome]
+	// Apart from the others, since these can wait for a grant's lock.
+	authorisations batch.Batcher[Update, Outcome]
+}
+
+// New returns a ledger. Close it before the database.
+func New(db *postgres.DB, q *queue.Queue, log *slog.Logger, metrics *telemetry.Metrics) *Ledger {
+	l := &Ledger{db: db, queue: q, log: log, metrics: metrics, watchers: newWatchers(db, log)}
+	l.creates.Run, l.creates.Isolate = l.createAll, postgres.RolledBack
+	l.creates.Size = func(d *govern.Draft) int { return d.Size }
+	l.reads.Run = l.readAll
+	for _, b := range []*batch.Batcher[Update, Outcome]{&l.updates, &l.authorisations} {
+		b.Run, b.Isolate = l.ApplyAll, postgres.RolledBack
+		b.Size = func(u Update) int { return u.Size }
+	}
+	return l
+}
+
+// Close sends the notifications that are still due.
+func (l *Ledger) Close() {
+	l.watchers.close()
+	l.queue.Flush()
+}
+
+// Create stores a draft with its fact and its job. It reports false, and stores
+// nothing, if the idempotency key is taken or the host has changed since the draft was admitted.
+func (l *Ledger) Create(ctx context.Context, draft *govern.Draft) (created bool, err error) {
+	return l.creates.Do(ctx, draft)
+}
+
+func (l *Ledger) createAll(ctx context.Context, drafts []*govern.Draft) ([]bool, error) {
+	stored, err := l.write(ctx, func(tx postgres.Tx) ([]*govern.Record, error) { return tx.InsertProposals(ctx, drafts) })
+	inserted := make(map[*govern.Record]bool, len(stored))
+	for _, record := range stored {
+		inserted[record] = true
+	}
+	created := make([]bool, len(drafts))
+	for i, draft := range drafts {
+		created[i] = inserted[&draft.Record]
+	}
+	return created, err
+}
+
+// Read returns a proposal as it is now. Its content comes with it if it is small; see LoadContent.
+func (l *Ledger) Read(ctx context.Context, reach govern.Scope, id uuid.UUID) (govern.Proposal, error) {
+	proposal, err := l.reads.Do(ctx, id)
+	if err != nil {
+		return govern.Proposal{}, err
+	}
+	if proposal == nil || !reach.Covers(proposal.Scope) {
+		return govern.Proposal{}, govern.NotFound("proposal")
+	}
+	return *proposal, nil
+}
+
+func (l *Ledger) readAll(ctx context.Context, ids []uuid.UUID) ([]*govern.Proposal, error) {
+	found, err := l.db.Hot.Proposals(ctx, ids)
+	proposals := make([]*govern.Proposal, len(ids))
+	for i, id := range ids {
+		proposals[i] = found[id]
+	}
+	return proposals, err
+}
+
+// LoadContent completes a proposal that came without its content. The caller has made room for its Size.
+func (l *Ledger) LoadContent(ctx context.Context, p *govern.Proposal) (err error) {
+	if p.Body == nil {
+		p.Content, err = l.db.Hot.Content(ctx, p.ID)
+	}
+	return err
+}
+
+// write commits the records that decide returns together with their jobs, and then tells whoever waits for them.
+func (l *Ledger) write(ctx context.Context, decide func(postgres.Tx) ([]*govern.Record, error)) ([]*govern.Record, error) {
+	var records []*govern.Record
+	var hostIDs []int64
+	err := l.db.Hot.InTx(ctx, func(tx postgres.Tx) (err error) {
+		if records, err = decide(tx); err != nil || len(records) == 0 {
+			return err
+		}
+		if hostIDs, err = l.queue.Enqueue(ctx, tx, records); err != nil {
+			return err
+		}
+		return tx.StoreChanges(ctx, records)
+	})
+	if err != nil {
+		return nil, err
+	}
+	l.queue.Wake(hostIDs...)
+	l.announce(records)
+	for _, record := range records {
+		l.report(ctx, record)
+	}
+	return records, nil
+}
+
+func (l *Ledger) report(ctx context.Context, r *govern.Record) {
+	for _, event := range r.Change.Events {
+		if event.Type == govern.EventReceipt {
+			l.metrics.Receipts.WithLabelValues(string(event.Outcome)).Inc()
+			continue
+		}
+		l.metrics.Facts.WithLabelValues(string(event.Status)).Inc()
+		if event.Status == govern.StatusDelivered {
+			l.metrics.DeliveryLatency.Observe(event.RecordedAt.Sub(r.CreatedAt).Seconds())
+		}
+		// Requests and attempts log themselves; these facts come of time passing.
+		if event.Writer == govern.WriterTonetify && event.Reason != "" {
+			l.log.InfoContext(ctx, "proposal "+string(event.Status), "proposal_id", r.ID.String(), "reason", event.Reason)
+		}
+	}
+	for _, d := range r.Change.Discrepancies {
+		if d.Open() {
+			l.log.WarnContext(ctx, "discrepancy opened", "proposal_id", r.ID.String(), "kind", d.Kind)
+		}
+	}
+}

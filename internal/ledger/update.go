@@ -1,0 +1,136 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/sethvargo/go-retry"
+
+	"github.com/tonetify/govern/internal/batch"
+	"github.com/tonetify/govern/internal/govern"
+	"github.com/tonetify/govern/internal/postgres"
+)
+
+// ErrSkipped is the outcome of an update whose proposal is locked by another transaction, or does not exist.
+var ErrSkipped = errors.New("the proposal is locked by another transaction")
+
+// Update is one decision about one proposal.
+type Update struct {
+	ID    uuid.UUID
+	Reach govern.Scope
+
+	// Decide changes the record, or refuses. It runs inside the transaction, so
+	// it must not block, and it runs again if that transaction is rolled back.
+	Decide func(r *govern.Record, now time.Time) error
+
+	Size        int                // of what Decide adds, if that can be large
+	WithContent bool               // return the content too, if it is small
+	WithGrants  bool               // Decide needs the grants that cover the proposal
+	Audit       *govern.AuditEntry // stored if Decide changes something
+}
+
+// Outcome is the proposal just after an update, or why the update was refused.
+type Outcome struct {
+	Proposal govern.Proposal
+	Err      error
+}
+
+// Apply makes an update, and returns the proposal as it left it. If the row is
+// locked, it tries again later rather than wait with a connection in hand.
+func (l *Ledger) Apply(ctx context.Context, u Update) (govern.Proposal, error) {
+	batcher := &l.updates
+	if u.WithGrants {
+		batcher = &l.authorisations
+	}
+	pauses := retry.WithMaxDuration(batch.Timeout,
+		retry.WithJitterPercent(50, retry.WithCappedDuration(50*time.Millisecond, retry.NewExponential(time.Millisecond))))
+	proposal, err := retry.DoValue(ctx, pauses, func(ctx context.Context) (govern.Proposal, error) {
+		outcome, err := batcher.Do(ctx, u)
+		if err != nil {
+			return govern.Proposal{}, err
+		}
+		if !errors.Is(outcome.Err, ErrSkipped) {
+			return outcome.Proposal, outcome.Err
+		}
+		if _, err := l.Read(ctx, u.Reach, u.ID); err != nil {
+			return govern.Proposal{}, err
+		}
+		return govern.Proposal{}, retry.RetryableError(ErrSkipped)
+	})
+	if errors.Is(err, ErrSkipped) {
+		err = govern.Unavailable(err)
+	}
+	return proposal, err
+}
+
+// ApplyAll makes updates in one transaction, in order, and skips locked proposals. It is for work in bulk.
+func (l *Ledger) ApplyAll(ctx context.Context, updates []Update) (outcomes []Outcome, err error) {
+	_, err = l.write(ctx, func(tx postgres.Tx) (changed []*govern.Record, err error) {
+		changed, outcomes, err = decideAll(ctx, tx, updates)
+		return changed, err
+	})
+	return outcomes, err
+}
+
+// AdvanceDue applies what time has changed to at most limit proposals, and counts them.
+func (l *Ledger) AdvanceDue(ctx context.Context, limit int) (int, error) {
+	changed, err := l.write(ctx, func(tx postgres.Tx) ([]*govern.Record, error) {
+		ids, err := tx.LockDue(ctx, time.Now(), limit)
+		if err != nil || len(ids) == 0 {
+			return nil, err
+		}
+		updates := make([]Update, len(ids))
+		for i, id := range ids {
+			updates[i] = Update{ID: id, Reach: govern.Everywhere, Decide: func(*govern.Record, time.Time) error { return nil }}
+		}
+		changed, _, err := decideAll(ctx, tx, updates)
+		return changed, err
+	})
+	return len(changed), err
+}
+
+// decideAll folds every update of one proposal into one changed record.
+func decideAll(ctx context.Context, tx postgres.Tx, updates []Update) (changed []*govern.Record, _ []Outcome, _ error) {
+	ids := make([]uuid.UUID, len(updates))
+	for i, u := range updates {
+		ids[i] = u.ID
+	}
+	records, err := tx.LockRecords(ctx, ids, slices.ContainsFunc(updates, func(u Update) bool { return u.WithContent }))
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := tx.LockGrants(ctx, records, slices.ContainsFunc(updates, func(u Update) bool { return u.WithGrants })); err != nil {
+		return nil, nil, err
+	}
+
+	// Read once every lock is held, so that no decision rests on a time from before a wait.
+	now := time.Now().Truncate(time.Microsecond)
+	outcomes := make([]Outcome, len(updates))
+	var audit []govern.AuditEntry
+	for i, u := range updates {
+		switch record := records[u.ID]; {
+		case record == nil:
+			outcomes[i].Err = ErrSkipped
+		case !u.Reach.Covers(record.Scope):
+			outcomes[i].Err = govern.NotFound("proposal")
+		default:
+			record.Advance(now)
+			steps := record.Change.Steps
+			outcomes[i].Err = u.Decide(record, now)
+			outcomes[i].Proposal = record.Proposal
+			if u.Audit != nil && record.Change.Steps > steps {
+				audit = append(audit, *u.Audit)
+			}
+		}
+	}
+	for _, id := range ids {
+		if record := records[id]; record != nil && record.Change.Steps > 0 {
+			changed = append(changed, record)
+			delete(records, id)
+		}
+	}
+	return changed, outcomes, tx.Audit(ctx, audit...)
+}

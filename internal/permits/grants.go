@@ -1,0 +1,65 @@
+package permits
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/tonetify/govern/internal/govern"
+	"github.com/tonetify/govern/internal/postgres"
+	"github.com/tonetify/govern/internal/registry"
+)
+
+// CreateGrant gives a host authority.
+func (s *Service) CreateGrant(ctx context.Context, by govern.Key, request govern.GrantRequest) (*govern.Grant, error) {
+	grant, err := request.Grant(time.Now())
+	if err != nil {
+		return nil, err
+	}
+	return grant, s.db.InTx(ctx, func(tx postgres.Tx) error {
+		grant.Reach, err = registry.Narrow(ctx, tx.Store, by.Reach, request.Host, *cmp.Or(request.Profile, new("")))
+		if refusal, ok := errors.AsType[*govern.Error](err); ok && refusal.Code == govern.CodeNotFound {
+			refusal.Code = govern.CodeInvalidRequest // it is the body that is wrong, not the path
+		}
+		if err != nil {
+			return err
+		}
+		if err := tx.InsertGrant(ctx, grant); err != nil {
+			return err
+		}
+		return tx.Audit(ctx, by.Did("grant.create", grant.ID.String(), "host %s, kinds %q", grant.Host, grant.Kinds))
+	})
+}
+
+// RevokeGrant ends a grant. Once it returns, no permit from that grant can be redeemed. A repeat is safe.
+func (s *Service) RevokeGrant(ctx context.Context, by govern.Key, id uuid.UUID) (grant *govern.Grant, err error) {
+	err = s.db.InTx(ctx, func(tx postgres.Tx) error {
+		revoked, err := tx.RevokeGrant(ctx, by.Reach.WorkspaceID, id)
+		if err != nil {
+			return err
+		}
+		if grant, err = tx.Grant(ctx, by.Reach.WorkspaceID, id); err != nil || !revoked {
+			return err
+		}
+		return tx.Audit(ctx, by.Did("grant.revoke", id.String(), "host %s", grant.Host))
+	})
+	return grant, err
+}
+
+// Grant returns one of the workspace's grants.
+func (s *Service) Grant(ctx context.Context, by govern.Key, id uuid.UUID) (*govern.Grant, error) {
+	return s.db.Grant(ctx, by.Reach.WorkspaceID, id)
+}
+
+// Grants lists the workspace's grants, newest first.
+func (s *Service) Grants(ctx context.Context, by govern.Key, paging govern.Paging) (page govern.Page[*govern.Grant], _ error) {
+	size, below, err := paging.Bounds()
+	if err != nil {
+		return page, err
+	}
+	grants, err := s.db.Grants(ctx, by.Reach.WorkspaceID, below, size+1)
+	return govern.PageOf(grants, size, func(g *govern.Grant) uuid.UUID { return g.ID }), err
+}

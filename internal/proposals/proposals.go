@@ -1,0 +1,92 @@
+// Package proposals has the use-cases of a proposal's life: creating it,
+// reporting on it, reading it and repairing it. The caller has checked the
+// key's role; each use-case keeps to the key's reach.
+package proposals
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/tonetify/govern/internal/govern"
+	"github.com/tonetify/govern/internal/ledger"
+	"github.com/tonetify/govern/internal/postgres"
+	"github.com/tonetify/govern/internal/registry"
+	"github.com/tonetify/govern/internal/telemetry"
+)
+
+// maxAdmissions bounds how often one create starts again because its host changed under it.
+const maxAdmissions = 5
+
+// Service runs the use-cases.
+type Service struct {
+	db          *postgres.DB
+	ledger      *ledger.Ledger
+	registry    *registry.Registry
+	retryWindow time.Duration
+}
+
+// New returns a service whose deliveries are tried for retryWindow.
+func New(db *postgres.DB, l *ledger.Ledger, r *registry.Registry, retryWindow time.Duration) *Service {
+	return &Service{db: db, ledger: l, registry: r, retryWindow: retryWindow}
+}
+
+// Create stores a proposal with its job, or returns the one that the same request made before.
+func (s *Service) Create(ctx context.Context, key govern.Key, request *govern.ProposalRequest) (_ govern.Proposal, replayed bool, _ error) {
+	// The cached profile is tried first: the insert checks its version, and a refusal is checked again.
+	lookUp := s.registry.CachedProfile
+	for admission := range maxAdmissions {
+		profile, err := lookUp(ctx, key, request.Profile)
+		if govern.CodeOf(err) == govern.CodeNotFound {
+			err = govern.FieldErrorf(govern.CodeUnknownProfile, "bot_profile_id", "%q is not a profile that this key can use", request.Profile)
+		}
+		if err != nil {
+			return govern.Proposal{}, false, err
+		}
+		lookUp = s.registry.Profile
+
+		draft, refusal := profile.Admit(request, key, govern.NewID(), s.retryWindow)
+		if refusal == nil {
+			draft.TraceParent = telemetry.TraceParent(ctx)
+			if created, err := s.ledger.Create(ctx, draft); err != nil {
+				return govern.Proposal{}, false, err
+			} else if created {
+				return draft.Proposal, false, nil
+			}
+		}
+		// A replay is a replay even if the request would no longer be admitted.
+		if earlier, found, err := s.replay(ctx, key, profile, request); found || err != nil {
+			return earlier, true, err
+		}
+		if refusal != nil && admission > 0 {
+			return govern.Proposal{}, false, refusal
+		}
+	}
+	return govern.Proposal{}, false, govern.Unavailable(errors.New("the host's registration keeps changing"))
+}
+
+func (s *Service) replay(ctx context.Context, key govern.Key, profile govern.Profile, request *govern.ProposalRequest) (_ govern.Proposal, found bool, _ error) {
+	id, stored, err := s.db.Hot.KeyHolder(ctx, profile.Scope(), request.RuntimeContext.HostTenant, request.IdempotencyKey)
+	if govern.CodeOf(err) == govern.CodeNotFound {
+		return govern.Proposal{}, false, nil
+	}
+	if err != nil {
+		return govern.Proposal{}, false, err
+	}
+	asked, err := request.Fingerprint()
+	if err != nil {
+		return govern.Proposal{}, true, err
+	}
+	earlier, err := s.ledger.Read(ctx, key.Reach, id)
+	switch {
+	case govern.CodeOf(err) == govern.CodeNotFound:
+		// It is another profile's, so this key must not learn its id.
+		err = govern.KeyReused(uuid.Nil, "a proposal of another profile of this host")
+	case err == nil && !slices.Equal(asked, stored):
+		err = govern.KeyReused(id, "a proposal with other content")
+	}
+	return earlier, true, err
+}

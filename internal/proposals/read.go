@@ -1,0 +1,55 @@
+package proposals
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/google/uuid"
+
+	"github.com/tonetify/govern/internal/govern"
+	"github.com/tonetify/govern/internal/postgres"
+	"github.com/tonetify/govern/internal/registry"
+)
+
+// Get returns a proposal as it is now.
+func (s *Service) Get(ctx context.Context, key govern.Key, id uuid.UUID) (govern.Proposal, error) {
+	return s.ledger.Read(ctx, key.Reach, id)
+}
+
+// LoadContent completes a proposal whose content was too large to come with it.
+func (s *Service) LoadContent(ctx context.Context, p *govern.Proposal) error {
+	return s.ledger.LoadContent(ctx, p)
+}
+
+// Trace returns all that is on record about a proposal, as of one moment.
+func (s *Service) Trace(ctx context.Context, key govern.Key, id uuid.UUID) (trace *govern.Trace, err error) {
+	err = s.db.InSnapshot(ctx, func(tx postgres.Tx) error {
+		trace, err = tx.Trace(ctx, key.Reach, id)
+		return err
+	})
+	return trace, err
+}
+
+// List returns a page of proposals, newest first. It ends early once their content passes govern.MaxPageBytes.
+func (s *Service) List(ctx context.Context, key govern.Key, filter govern.Filter, paging govern.Paging) (page govern.Page[govern.Listing], _ error) {
+	size, below, err := paging.Bounds()
+	if err = cmp.Or(err, filter.Check()); err != nil {
+		return page, err
+	}
+	reach, err := registry.Narrow(ctx, s.db.Store, key.Reach, filter.Host, filter.Profile)
+	if govern.CodeOf(err) == govern.CodeNotFound {
+		return page, nil
+	}
+	if err != nil {
+		return page, err
+	}
+	listings, err := s.db.ListProposals(ctx, reach, filter, below, size+1)
+	total := 0
+	for i, listing := range listings {
+		if total += listing.Size; total > govern.MaxPageBytes {
+			size = min(size, i)
+			break
+		}
+	}
+	return govern.PageOf(listings, size, func(l govern.Listing) uuid.UUID { return l.ID }), err
+}

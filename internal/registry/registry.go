@@ -1,0 +1,49 @@
+// Package registry has the use-cases that configure Govern: workspaces, keys,
+// hosts, profiles and credentials.
+package registry
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tonetify/govern/internal/govern"
+	"github.com/tonetify/govern/internal/hostcall"
+	"github.com/tonetify/govern/internal/postgres"
+	"github.com/tonetify/govern/internal/secret"
+)
+
+// errRollBack ends a change that was made only to see what it would do.
+var errRollBack = errors.New("roll back")
+
+// Registry reads and changes the configuration.
+type Registry struct {
+	db      *postgres.DB
+	keyring *secret.Keyring
+	guard   hostcall.Guard
+
+	keys      cache[cachedKey]
+	profiles  cache[govern.Profile]
+	endpoints cache[*Endpoint]
+}
+
+// New returns a registry.
+func New(db *postgres.DB, keyring *secret.Keyring, guard hostcall.Guard) *Registry {
+	return &Registry{
+		db: db, keyring: keyring, guard: guard,
+		keys: newCache[cachedKey](), profiles: newCache[govern.Profile](), endpoints: newCache[*Endpoint](),
+	}
+}
+
+// change runs fn in a transaction that no other change to the registry overlaps.
+func (r *Registry) change(ctx context.Context, fn func(postgres.Tx) error) error {
+	err := r.db.InTx(ctx, func(tx postgres.Tx) error {
+		if err := tx.LockRegistry(ctx); err != nil {
+			return err
+		}
+		return fn(tx)
+	})
+	if errors.Is(err, errRollBack) {
+		return nil
+	}
+	return err
+}

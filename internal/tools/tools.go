@@ -1,0 +1,183 @@
+// Package tools lets an agent call a host's tool, once, and keeps a record of it.
+package tools
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/uuid"
+
+	"github.com/tonetify/govern/internal/batch"
+	"github.com/tonetify/govern/internal/govern"
+	"github.com/tonetify/govern/internal/hostcall"
+	"github.com/tonetify/govern/internal/postgres"
+	"github.com/tonetify/govern/internal/registry"
+	"github.com/tonetify/govern/internal/strictjson"
+	"github.com/tonetify/govern/internal/telemetry"
+)
+
+// Service calls tools.
+type Service struct {
+	db       *postgres.DB
+	registry *registry.Registry
+	client   *hostcall.Client
+	metrics  *telemetry.Metrics
+	log      *slog.Logger
+	records  batch.Batcher[govern.ToolCall, struct{}]
+
+	maxInFlight int // for one host
+	mu          sync.Mutex
+	inFlight    map[int64]int
+}
+
+// Result is a tool's answer.
+type Result struct {
+	InvocationID uuid.UUID      `json:"invocation_id"`
+	Version      *string        `json:"version"`
+	Output       jsontext.Value `json:"output"`
+}
+
+// New returns a service that has at most maxInFlight calls open to any one host.
+func New(db *postgres.DB, r *registry.Registry, client *hostcall.Client, maxInFlight int, log *slog.Logger, metrics *telemetry.Metrics) *Service {
+	s := &Service{db: db, registry: r, client: client, log: log, metrics: metrics, maxInFlight: maxInFlight, inFlight: map[int64]int{}}
+	s.records.Run = func(ctx context.Context, calls []govern.ToolCall) ([]struct{}, error) {
+		return make([]struct{}, len(calls)), db.Hot.StoreToolCalls(ctx, calls)
+	}
+	return s
+}
+
+// Call makes one POST to a profile's tool. It holds no connection to the database meanwhile.
+func (s *Service) Call(ctx context.Context, key govern.Key, profileName, tool string, request govern.ToolRequest) (Result, error) {
+	place, endpoint, err := s.find(ctx, key, profileName, tool)
+	if err != nil {
+		return Result{}, err
+	}
+	call := govern.ToolCall{
+		ID: govern.NewID(), Scope: place, Tool: tool, Version: endpoint.Binding.Version, KeyID: key.ID, Outcome: govern.ToolUnfinished,
+	}
+	body, err := request.Render(call.ID, endpoint.Binding)
+	if err != nil {
+		return Result{}, err
+	}
+	if !s.enter(place.HostID) {
+		return Result{}, govern.Errorf(govern.CodeOverloaded, "%d calls to this host's tools are open already; this one was not made, so retry shortly", s.maxInFlight)
+	}
+	defer s.leave(place.HostID)
+	// Recorded first, so that no crash can hide a call that was made.
+	if err := s.record(ctx, call); err != nil {
+		return Result{}, err
+	}
+
+	// An agent that hangs up does not cut the call short: its true outcome belongs on record.
+	ctx = context.WithoutCancel(ctx)
+	header, started := http.Header{}, time.Now()
+	telemetry.Propagate(ctx, header, call.ID)
+	reply := s.client.Post(ctx, endpoint.Target, header, body, govern.MaxBodyBytes)
+	call.DurationMS, call.StatusCode = int(time.Since(started).Milliseconds()), reply.StatusCode
+	call.Outcome, call.Error = judge(reply, endpoint.Redactor)
+	s.metrics.ToolCalls.WithLabelValues(string(call.Outcome)).Inc()
+	if err := s.record(ctx, call); err != nil {
+		// The tool has run, so its answer matters more; a 503 would invite a second call.
+		s.log.WarnContext(ctx, "could not record how a tool call ended", "invocation_id", call.ID, "error", err)
+	}
+	return result(call, reply)
+}
+
+// Calls lists the workspace's tool calls, newest first.
+func (s *Service) Calls(ctx context.Context, by govern.Key, paging govern.Paging) (page govern.Page[govern.ToolCall], _ error) {
+	size, below, err := paging.Bounds()
+	if err != nil {
+		return page, err
+	}
+	calls, err := s.db.ToolCalls(ctx, by.Reach.WorkspaceID, below, size+1)
+	return govern.PageOf(calls, size, func(c govern.ToolCall) uuid.UUID { return c.ID }), err
+}
+
+func (s *Service) find(ctx context.Context, key govern.Key, profileName, tool string) (govern.Scope, *registry.Endpoint, error) {
+	ctx, cancel := context.WithTimeout(ctx, batch.Timeout)
+	defer cancel()
+	profile, err := s.registry.CachedProfile(ctx, key, profileName)
+	if err != nil {
+		return govern.Scope{}, nil, err
+	}
+	// No key can name the sink.
+	if !slices.Contains(key.Tools, tool) {
+		return govern.Scope{}, nil, govern.Errorf(govern.CodeForbidden, "this key does not name that tool; create one with --tools")
+	}
+	version, err := s.db.Hot.HostVersion(ctx, profile.Host.ID)
+	if err != nil {
+		return govern.Scope{}, nil, err
+	}
+	endpoint, err := s.registry.Endpoint(ctx, profile.Scope(), version, tool)
+	if err == nil && endpoint == nil {
+		err = govern.NotFound("tool on this profile")
+	}
+	return profile.Scope(), endpoint, err
+}
+
+func (s *Service) record(ctx context.Context, call govern.ToolCall) error {
+	ctx, cancel := context.WithTimeout(ctx, batch.Timeout)
+	defer cancel()
+	_, err := s.records.Do(ctx, call)
+	return err
+}
+
+func (s *Service) enter(hostID int64) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.inFlight[hostID] >= s.maxInFlight {
+		return false
+	}
+	s.inFlight[hostID]++
+	return true
+}
+
+func (s *Service) leave(hostID int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.inFlight[hostID]--
+}
+
+// judge says how a call ended, without quoting the reply.
+func judge(reply hostcall.Reply, redactor hostcall.Redactor) (_ govern.ToolOutcome, problem string) {
+	switch {
+	case reply.Failure == hostcall.TimedOut:
+		return govern.ToolTimedOut, string(reply.Failure)
+	case !reply.OK():
+		return govern.ToolFailed, reply.Problem()
+	case reply.Failure != "":
+		return govern.ToolFailed, string(reply.Failure)
+	case !reply.Whole:
+		return govern.ToolFailed, "the reply is larger than 1 MiB"
+	}
+	var output jsontext.Value
+	if strictjson.Unmarshal(reply.Body, &output) != nil {
+		return govern.ToolFailed, "the reply is not valid JSON, repeats a key or nests too deeply"
+	}
+	// Formatting undoes any escapes that could disguise the key.
+	if output.Format() != nil || redactor.Finds(output) {
+		return govern.ToolFailed, "the reply holds the host's key, so it was withheld"
+	}
+	return govern.ToolSucceeded, ""
+}
+
+func result(call govern.ToolCall, reply hostcall.Reply) (Result, error) {
+	code := govern.CodeToolFailed
+	switch call.Outcome {
+	case govern.ToolSucceeded:
+		answer := Result{InvocationID: call.ID, Output: reply.Body}
+		if call.Version != "" {
+			answer.Version = &call.Version
+		}
+		return answer, nil
+	case govern.ToolTimedOut:
+		code = govern.CodeToolTimeout
+	default:
+	}
+	return Result{}, govern.Errorf(code, "tool call %s failed: %s", call.ID, call.Error)
+}
