@@ -1,0 +1,6 @@
+// Command worker delivers proposals to their hosts, and keeps their deadlines.
+package main
+
+import "github.com/tonetify/govern/internal/app"
+
+func main() { app.Main("worker", (*app.App).RunWorker) }

@@ -1,0 +1,36 @@
+package app
+
+import (
+	"context"
+	"net"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/tonetify/govern/internal/httpapi"
+)
+
+// RunAPI serves the API on GOVERN_API_ADDR.
+func (a *App) RunAPI(ctx context.Context) error {
+	listener, err := listen(ctx, "GOVERN_API_ADDR", a.Config.APIAddr)
+	if err != nil {
+		return err
+	}
+	return a.ServeAPI(ctx, listener)
+}
+
+// ServeAPI serves until ctx ends, and then until the requests in hand are answered.
+func (a *App) ServeAPI(ctx context.Context, listener net.Listener) error {
+	defer context.AfterFunc(ctx, a.Ledger.EndWaits)()
+	return a.serve(ctx, listener, a.apiHandler())
+}
+
+func (a *App) apiHandler() http.Handler {
+	router := httpapi.New(httpapi.Services{
+		Registry: a.Registry, Proposals: a.Proposals, Permits: a.Permits, Tools: a.Tools,
+		Log: a.Log, Metrics: a.Metrics, Tracer: a.Tracer,
+	})
+	router.GET("/healthz", echo.WrapHandler(http.HandlerFunc(alive)))
+	router.GET("/readyz", echo.WrapHandler(http.HandlerFunc(a.ready)))
+	return router
+}

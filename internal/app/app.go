@@ -1,0 +1,71 @@
+// Package app puts the parts together, for the three programs and for tests.
+package app
+
+import (
+	"context"
+	"log/slog"
+
+	"go.opentelemetry.io/otel/trace"
+	"go.opentelemetry.io/otel/trace/noop"
+
+	"github.com/tonetify/govern/internal/config"
+	"github.com/tonetify/govern/internal/hostcall"
+	"github.com/tonetify/govern/internal/ledger"
+	"github.com/tonetify/govern/internal/permits"
+	"github.com/tonetify/govern/internal/postgres"
+	"github.com/tonetify/govern/internal/proposals"
+	"github.com/tonetify/govern/internal/queue"
+	"github.com/tonetify/govern/internal/registry"
+	"github.com/tonetify/govern/internal/telemetry"
+	"github.com/tonetify/govern/internal/tools"
+)
+
+// App is one process's connections and use-cases.
+type App struct {
+	Config  config.Config
+	Log     *slog.Logger
+	Metrics *telemetry.Metrics
+	Tracer  trace.Tracer // records nothing unless it is replaced before serving
+
+	DB        *postgres.DB
+	Ledger    *ledger.Ledger
+	Registry  *registry.Registry
+	Proposals *proposals.Service
+	Permits   *permits.Service
+	Tools     *tools.Service
+
+	queue  *queue.Queue
+	client *hostcall.Client
+}
+
+// Migrate brings a database up to date, and counts the migrations that it applied.
+func Migrate(ctx context.Context, databaseURL string) (int, error) {
+	return postgres.Migrate(ctx, databaseURL, queue.Migrate)
+}
+
+// Open connects to a migrated database. It starts nothing. The name shows in pg_stat_activity.
+func Open(ctx context.Context, name string, cfg config.Config, log *slog.Logger) (*App, error) {
+	db, err := postgres.Open(ctx, cfg.DatabaseURL, name)
+	if err != nil {
+		return nil, err
+	}
+	a := &App{Config: cfg, Log: log, Metrics: telemetry.NewMetrics(), Tracer: noop.Tracer{}, DB: db}
+	if a.queue, err = queue.New(db, log); err != nil {
+		db.Close()
+		return nil, err
+	}
+	a.client = hostcall.NewClient(cfg.AllowNetworks, cfg.DeliveryTimeout, cfg.SinkConcurrency)
+	a.Ledger = ledger.New(db, a.queue, log, a.Metrics)
+	a.Registry = registry.New(db, cfg.Keyring, cfg.AllowNetworks)
+	a.Proposals = proposals.New(db, a.Ledger, a.Registry, cfg.RetryWindow)
+	a.Permits = permits.New(db, a.Ledger)
+	a.Tools = tools.New(db, a.Registry, a.client, cfg.SinkConcurrency, log, a.Metrics)
+	return a, nil
+}
+
+// Close releases everything. Call it once nothing is served any more.
+func (a *App) Close() {
+	a.Ledger.Close()
+	a.client.Close()
+	a.DB.Close()
+}

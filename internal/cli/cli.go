@@ -1,0 +1,100 @@
+// Package cli is the govern command. Each subcommand reads its flags, calls one
+// use-case, and prints a table for people or JSON for scripts.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/tonetify/govern/internal/httpapi"
+	"github.com/tonetify/govern/internal/version"
+)
+
+// The exit codes.
+const (
+	exitFailed      = 1 // a check failed, or anything else went wrong
+	exitUsage       = 2 // the command line or its input is wrong
+	exitNotFound    = 3
+	exitRefused     = 4 // sound, but not allowed as things stand
+	exitUnavailable = 5 // the database is away; try again
+)
+
+// Terminal is a command's surroundings.
+type Terminal struct {
+	In       io.Reader
+	Out, Err io.Writer
+	Getenv   func(string) string
+}
+
+type root struct {
+	Workspace string           `help:"The workspace to act in." default:"default" placeholder:"SLUG"`
+	JSON      bool             `help:"Print JSON, for scripts."`
+	Version   kong.VersionFlag `help:"Print the version."`
+
+	Migrate    migrateCommand    `cmd:"" group:"Set up" help:"Create or upgrade the schema. Safe to repeat."`
+	Workspaces workspaceCommand  `cmd:"" group:"Set up" name:"workspace" help:"Create and list workspaces."`
+	Key        keyCommand        `cmd:"" group:"Set up" help:"Create, list and revoke keys."`
+	Reencrypt  reencryptCommand  `cmd:"" group:"Set up" help:"Encrypt every stored secret under the first encryption key."`
+	Import     importCommand     `cmd:"" group:"Hosts" help:"Create or replace a profile from a registration file."`
+	Credential credentialCommand `cmd:"" group:"Hosts" help:"Store a host's key, encrypted."`
+	Host       hostCommand       `cmd:"" group:"Hosts" help:"Change a host's key, signing secret or need for permits."`
+	Grant      grantCommand      `cmd:"" group:"Hosts" help:"Give, list and revoke authority to execute."`
+	Health     healthCommand     `cmd:"" group:"Operate" help:"Ask the API or worker on this machine whether it is ready."`
+}
+
+// Run runs one command line, and returns its exit code.
+func Run(ctx context.Context, args []string, terminal Terminal) int {
+	var flags root
+	answered := false // by --help or --version
+	parser := kong.Must(&flags,
+		kong.Name("govern"),
+		kong.Description("Operate Govern. Most commands need DATABASE_URL and GOVERN_ENCRYPTION_KEYS; `govern dev` needs nothing."),
+		kong.Vars{"version": "govern " + version.Version},
+		kong.Writers(terminal.Out, terminal.Err),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.Exit(func(int) { answered = true }),
+	)
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if answered {
+		return 0
+	}
+	if err != nil {
+		fmt.Fprintf(terminal.Err, "govern: %s\nSee `govern --help`.\n", printable(err.Error()))
+		return exitUsage
+	}
+	s := &session{Terminal: terminal, ctx: ctx, workspace: flags.Workspace, json: flags.JSON}
+	defer s.close()
+	if err := command.Run(s); err != nil {
+		for line := range strings.Lines(err.Error()) {
+			fmt.Fprintln(terminal.Err, "govern:", printable(strings.TrimSpace(line)))
+		}
+		return exitCode(err)
+	}
+	return 0
+}
+
+func exitCode(err error) int {
+	if errors.Is(err, context.Canceled) {
+		return exitFailed
+	}
+	switch _, status := httpapi.Refusal(err); status {
+	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
+		return exitUsage
+	case http.StatusNotFound:
+		return exitNotFound
+	case http.StatusForbidden, http.StatusConflict:
+		return exitRefused
+	case http.StatusServiceUnavailable:
+		return exitUnavailable
+	}
+	return exitFailed
+}

@@ -1,0 +1,117 @@
+package httpapi
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/labstack/echo/v4"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/tonetify/govern/internal/govern"
+	"github.com/tonetify/govern/internal/telemetry"
+)
+
+// answerWithin bounds a request once its body is in, so that a silent database means a prompt 503.
+const answerWithin = 4500 * time.Millisecond
+
+// call is one request on its way through a handler.
+type call struct {
+	*api
+	echo echo.Context
+	ctx  context.Context
+	key  govern.Key
+	body []byte
+	held int64 // of the memory budget
+}
+
+func (a *api) handler(route Route) echo.HandlerFunc {
+	name := route.Method + " " + route.Path
+	durations := a.Metrics.RequestDuration.WithLabelValues(name)
+	return func(e echo.Context) error {
+		started := time.Now()
+		ctx, span := a.Tracer.Start(telemetry.ContinueRequest(e.Request()), name, trace.WithSpanKind(trace.SpanKindServer))
+		defer span.End()
+		c := &call{api: a, echo: e, ctx: ctx}
+		defer c.releaseMemory(0)
+		if err := c.serve(route); err != nil {
+			c.refuse(name, err)
+		}
+		status := e.Response().Status
+		a.Metrics.Requests.WithLabelValues(name, strconv.Itoa(status)).Inc()
+		durations.Observe(time.Since(started).Seconds())
+		if span.IsRecording() {
+			span.SetAttributes(attribute.String("http.route", route.Path), attribute.Int("http.response.status_code", status))
+			if status >= 500 {
+				span.SetStatus(codes.Error, "")
+			}
+		}
+		return nil
+	}
+}
+
+func (c *call) serve(route Route) (err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("panic: %v\n%s", fault, debug.Stack())
+		}
+	}()
+	if err := c.authorize(route); err != nil {
+		return err
+	}
+	if route.maxBody > 0 {
+		if err := c.readBody(route.maxBody); err != nil {
+			return err
+		}
+	}
+	if !route.slow {
+		defer c.hurry()()
+	}
+	return route.handle(c)
+}
+
+// hurry bounds the rest of the call.
+func (c *call) hurry() (cancel context.CancelFunc) {
+	c.ctx, cancel = context.WithTimeout(c.ctx, answerWithin)
+	return cancel
+}
+
+func (c *call) authorize(route Route) (err error) {
+	scheme, token, _ := strings.Cut(c.header("Authorization"), " ")
+	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
+		return govern.Errorf(govern.CodeUnauthenticated, "send a key as Authorization: Bearer KEY")
+	}
+	if c.key, err = c.Registry.Authenticate(c.ctx, token); err != nil {
+		return err
+	}
+	if slices.Contains(route.Roles, c.key.Role) {
+		return nil
+	}
+	code := govern.CodeForbidden
+	if route.Roles[0] == govern.RoleHost {
+		code = govern.CodeWriterNotAllowed // no other role holds a writer
+	}
+	return govern.Errorf(code, "this needs a key with the role %s; this key's is %s",
+		strings.Join(govern.Recast[string](route.Roles), " or "), c.key.Role)
+}
+
+func (c *call) header(name string) string { return c.echo.Request().Header.Get(name) }
+
+// param returns a part of the path. Echo leaves it escaped whenever the path has an unusual escape, such as %2F.
+func (c *call) param(name string) string {
+	value := c.echo.Param(name)
+	if c.echo.Request().URL.RawPath != "" {
+		value, _ = url.PathUnescape(value) // net/http has refused any bad escape
+	}
+	return value
+}
+
+func (c *call) id(of string) (uuid.UUID, error) { return govern.ParseID(of, c.param("id")) }

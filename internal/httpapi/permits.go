@@ -1,0 +1,91 @@
+package httpapi
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/uuid"
+
+	"github.com/tonetify/govern/internal/govern"
+)
+
+func issuePermit(c *call) error {
+	id, err := c.id("proposal")
+	if err != nil {
+		return err
+	}
+	if err := c.key.MayWriteAs(govern.WriterHost); err != nil {
+		return c.notFoundOr(id, err)
+	}
+	permit, credential, err := c.Permits.Issue(c.ctx, c.key, id)
+	if err != nil {
+		return err
+	}
+	c.Log.InfoContext(c.ctx, "permit issued", "proposal_id", id, "permit_id", permit.ID)
+	return c.reply(http.StatusCreated, struct {
+		govern.Permit
+		Credential string `json:"credential"`
+	}{permit, credential})
+}
+
+// redemption tells the executor exactly what was approved.
+type redemption struct {
+	PermitID   uuid.UUID `json:"permit_id"`
+	ProposalID uuid.UUID `json:"proposal_id"`
+	Action     action    `json:"action"`
+}
+
+type action struct {
+	Kind        string         `json:"kind"`
+	Payload     jsontext.Value `json:"payload"`
+	HostContext jsontext.Value `json:"host_context"`
+}
+
+func redeemPermit(c *call) error {
+	var request struct {
+		Credential string `json:"credential"`
+	}
+	if err := cmp.Or(c.key.MayWriteAs(govern.WriterHost), govern.Decode(c.body, &request)); err != nil {
+		return err
+	}
+	permit, proposal, err := c.Permits.Redeem(c.ctx, c.key, request.Credential)
+	if err != nil {
+		return err
+	}
+	c.Log.InfoContext(c.ctx, "permit redeemed", "proposal_id", proposal.ID, "permit_id", permit.ID)
+	if err := c.loadContent(&proposal); err != nil {
+		return err
+	}
+	approved, err := proposal.Message()
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, redemption{permit.ID, proposal.ID, action{approved.Kind, approved.Payload, approved.RuntimeContext.HostContext}})
+}
+
+func createGrant(c *call) error {
+	var request govern.GrantRequest
+	if err := govern.Decode(c.body, &request); err != nil {
+		return err
+	}
+	grant, err := c.Permits.CreateGrant(c.ctx, c.key, request)
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusCreated, grant)
+}
+
+func listGrants(c *call) error { return replyPage(c, c.Permits.Grants) }
+
+func revokeGrant(c *call) error {
+	id, err := c.id("grant")
+	if err != nil {
+		return err
+	}
+	grant, err := c.Permits.RevokeGrant(c.ctx, c.key, id)
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, grant)
+}
