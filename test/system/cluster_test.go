@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/testcontainers/testcontainers-go"
@@ -86,14 +85,21 @@ func (c *cluster) query(t *testing.T, sql string) string {
 	return rows
 }
 
-// leader waits for River to elect a worker. A worker's id there begins with its host name.
+// leaderAddress finds the session that holds the presence lock of River's leader.
+const leaderAddress = `
+	SELECT host(client_addr) FROM river_leader
+	JOIN pg_locks ON locktype = 'advisory' AND leader_id = 'w' || to_hex(objid::bigint)
+	JOIN pg_stat_activity USING (pid)
+	WHERE expires_at > now() ORDER BY backend_start DESC LIMIT 1`
+
+// leader waits for River to elect a worker.
 func (c *cluster) leader(t *testing.T) (leader *node) {
 	t.Helper()
 	must(t, await(t.Context(), func(context.Context) error {
-		id := c.query(t, "SELECT leader_id FROM river_leader WHERE expires_at > now()")
-		i := slices.IndexFunc(c.workers, func(n *node) bool { return strings.HasPrefix(id, n.name) })
+		ip := c.query(t, leaderAddress)
+		i := slices.IndexFunc(c.workers, func(n *node) bool { return n.place.Load().ip == ip })
 		if i < 0 {
-			return fmt.Errorf("River's leader is %q", id)
+			return fmt.Errorf("River's leader is at %q", ip)
 		}
 		leader = c.workers[i]
 		return nil

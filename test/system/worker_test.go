@@ -80,6 +80,10 @@ func (c *cluster) takeover(t *testing.T, victim *node, f fault) (result takeover
 			result.took = max(result.took, arrival.At.Sub(injected))
 		}
 	}
+	// River rescues jobs by itself once they are a minute old, which would hide a broken takeover.
+	if result.took > 55*time.Second {
+		t.Errorf("%s was %s, and its attempts waited %s", victim.name, f.name, result.took)
+	}
 
 	must(t, c.setSink(ctx, script.Sink{Mode: script.Healthy}))
 	must(t, f.heal(victim, ctx))
