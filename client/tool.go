@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// toolHold leaves the timing of a tool to Govern, whose limit is a setting.
-const toolHold = 5 * time.Minute
+// toolHold leaves the timing of a tool to Govern, whose limit can be set this high.
+const toolHold = 10 * time.Minute
 
 // A ToolCall is an agent's request to one of a host's tools.
 type ToolCall struct {

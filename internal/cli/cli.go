@@ -37,6 +37,7 @@ type root struct {
 	JSON      bool             `help:"Print JSON, for scripts."`
 	Version   kong.VersionFlag `help:"Print the version."`
 
+	Dev        devCommand        `cmd:"" group:"Set up" help:"Run everything on this machine, with an example host. Needs no settings."`
 	Migrate    migrateCommand    `cmd:"" group:"Set up" help:"Create or upgrade the schema. Safe to repeat."`
 	Workspaces workspaceCommand  `cmd:"" group:"Set up" name:"workspace" help:"Create and list workspaces."`
 	Key        keyCommand        `cmd:"" group:"Set up" help:"Create, list and revoke keys."`
@@ -45,6 +46,7 @@ type root struct {
 	Credential credentialCommand `cmd:"" group:"Hosts" help:"Store a host's key, encrypted."`
 	Host       hostCommand       `cmd:"" group:"Hosts" help:"Change a host's key, signing secret or need for permits."`
 	Grant      grantCommand      `cmd:"" group:"Hosts" help:"Give, list and revoke authority to execute."`
+	Sink       sinkCommand       `cmd:"" group:"Hosts" help:"Test a host's sink. Needs no database."`
 	Health     healthCommand     `cmd:"" group:"Operate" help:"Ask the API or worker on this machine whether it is ready."`
 }
 

@@ -1,14 +1,10 @@
 package delivery
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"log/slog"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/sethvargo/go-retry"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
@@ -22,13 +18,8 @@ import (
 	"github.com/tonetify/govern/internal/telemetry"
 )
 
-const (
-	// A sink may echo the delivery, with this much of its own, and still have its host_ref found.
-	replyAllowance = 256 << 10
-
-	// An attempt is held in memory this long while the database is away, so that it need not be repeated.
-	recordPatience = 5 * time.Minute
-)
+// An attempt is held in memory this long while the database is away, so that it need not be repeated.
+const recordPatience = 5 * time.Minute
 
 // made is an attempt that has been made and not yet recorded.
 type made struct {
@@ -78,13 +69,13 @@ func (w *Worker) post(ctx context.Context, p *govern.Proposal, sink *registry.En
 		return fmt.Errorf("sign proposal %s: %w", p.ID, err)
 	}
 	telemetry.Propagate(ctx, header, p.ID)
-	reply := w.Client.Post(ctx, sink.Target, header, p.Body, len(p.Body)+replyAllowance)
+	reply := w.Client.Post(ctx, sink.Target, header, p.Body, len(p.Body)+hostcall.ReplyAllowance)
 
 	// A 4xx is retried too: a host in mid-deploy can answer 401 or 404, and refuses a proposal by reporting a fact.
 	m.StatusCode, m.Error, m.Reply = reply.StatusCode, reply.Problem(), sink.Redactor.Excerpt(reply)
 	m.hostDown, m.retryAfter = reply.Down(), min(reply.RetryAfter, w.Config.RetryMaxDelay)
 	if reply.OK() {
-		m.HostRef = hostRef(reply.Body, sink.Redactor)
+		m.HostRef = reply.HostRef(sink.Redactor)
 	}
 	if span.IsRecording() {
 		span.SetAttributes(attribute.String("govern.proposal_id", p.ID.String()),
@@ -96,24 +87,9 @@ func (w *Worker) post(ctx context.Context, p *govern.Proposal, sink *registry.En
 	return nil
 }
 
-// hostRef finds the host's name for its record. A reply with none, or none fit to keep, is still a delivery.
-func hostRef(body []byte, redactor hostcall.Redactor) string {
-	var reply struct {
-		HostRef jsontext.Value `json:"host_ref"`
-	}
-	if json.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), &reply) != nil {
-		return ""
-	}
-	ref, err := govern.ReadReference("host_ref", reply.HostRef)
-	if err != nil || redactor.Finds([]byte(ref)) {
-		return ""
-	}
-	return ref
-}
-
 // record stores an attempt, and returns when its job should run again.
 func (w *Worker) record(ctx context.Context, m *made) (again time.Time, _ error) {
-	w.report(ctx, m)
+	w.Metrics.Attempts.WithLabelValues(m.outcome()).Inc()
 	update := ledger.Update{ID: m.ProposalID, Reach: govern.Everywhere, Decide: func(r *govern.Record, now time.Time) error {
 		r.RecordAttempt(m.AttemptResult, now)
 		return nil
@@ -135,22 +111,13 @@ func (w *Worker) record(ctx context.Context, m *made) (again time.Time, _ error)
 	return proposal.Delivery.NextAttemptAt, nil
 }
 
-func (w *Worker) report(ctx context.Context, m *made) {
-	attrs := []slog.Attr{
-		slog.String("proposal_id", m.ProposalID.String()), slog.Int("attempt", m.Number),
-		slog.Int("status_code", m.StatusCode), slog.Int("duration_ms", m.DurationMS),
-	}
-	outcome := "delivered"
+// outcome labels the attempt in the metrics.
+func (m *made) outcome() string {
 	switch {
 	case m.hostDown:
-		outcome = "host_down"
+		return "host_down"
 	case m.Error != "":
-		outcome = "failed"
+		return "failed"
 	}
-	w.Metrics.Attempts.WithLabelValues(outcome).Inc()
-	if m.Error == "" {
-		w.Log.LogAttrs(ctx, slog.LevelInfo, "delivered", attrs...)
-	} else {
-		w.Log.LogAttrs(ctx, slog.LevelWarn, "attempt failed", append(attrs, slog.String("error", m.Error), slog.Time("retry_at", m.RetryAt))...)
-	}
+	return "delivered"
 }

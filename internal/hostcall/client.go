@@ -82,7 +82,9 @@ func (c *Client) Post(ctx context.Context, to Target, header http.Header, body [
 	// With GetBody and an Idempotency-Key, net/http would repeat a request unseen.
 	request.GetBody = nil
 	request.Header = header
-	header.Set("Authorization", "Bearer "+to.Key)
+	if to.Key != "" { // the sink check sends one request without
+		header.Set("Authorization", "Bearer "+to.Key)
+	}
 	header.Set("Content-Type", "application/json")
 	header.Set("User-Agent", "Govern")
 
