@@ -273,5 +273,8 @@ CREATE TABLE audit_log (
 );
 CREATE INDEX ON audit_log (workspace_id, id);
 
+-- These serve only River's job listing, which Govern does not use, and were half of what a job costs.
+DROP INDEX river_job_args_index, river_job_metadata_index, river_job_kind;
+
 -- River's table is a queue: it should be vacuumed by how much has passed through it, not by its size.
 ALTER TABLE river_job SET (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000, vacuum_index_cleanup = on);

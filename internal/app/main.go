@@ -4,7 +4,6 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"log/slog"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -59,7 +58,8 @@ func runProcess(name string, run func(*App, context.Context) error) error {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
-	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: cfg.LogLevel}))
+	log, flushLog := telemetry.NewLog(os.Stderr, cfg.LogLevel)
+	defer flushLog()
 	a, err := Open(ctx, "govern "+name, cfg, log)
 	if err != nil {
 		return err

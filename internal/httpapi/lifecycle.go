@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"cmp"
-	"log/slog"
 	"net/http"
 
 	"github.com/google/uuid"
@@ -57,9 +56,6 @@ func (c *call) replyReported(status int, reported proposals.Reported) error {
 	if reported.Replayed {
 		c.markReplayed()
 		status = http.StatusOK
-	} else {
-		c.Log.LogAttrs(c.ctx, slog.LevelInfo, "reported", slog.String("proposal_id", event.ProposalID.String()),
-			slog.String(string(event.Type), string(event.Status)+string(event.Outcome)))
 	}
 	proposal, proposalErr := c.render(&reported.Proposal)
 	encoded, eventErr := strictjson.Marshal(event)

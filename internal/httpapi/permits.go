@@ -22,7 +22,6 @@ func issuePermit(c *call) error {
 	if err != nil {
 		return err
 	}
-	c.Log.InfoContext(c.ctx, "permit issued", "proposal_id", id, "permit_id", permit.ID)
 	return c.reply(http.StatusCreated, struct {
 		govern.Permit
 		Credential string `json:"credential"`
@@ -53,7 +52,6 @@ func redeemPermit(c *call) error {
 	if err != nil {
 		return err
 	}
-	c.Log.InfoContext(c.ctx, "permit redeemed", "proposal_id", proposal.ID, "permit_id", permit.ID)
 	if err := c.loadContent(&proposal); err != nil {
 		return err
 	}

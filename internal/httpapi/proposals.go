@@ -3,7 +3,6 @@ package httpapi
 import (
 	"bytes"
 	"context"
-	"log/slog"
 	"net/http"
 	"slices"
 
@@ -29,9 +28,7 @@ func createProposal(c *call) error {
 		c.releaseMemory(0) // the stored content takes the request's place
 		return c.replyProposal(http.StatusOK, &proposal)
 	}
-	id := proposal.ID.String()
-	c.Log.LogAttrs(c.ctx, slog.LevelInfo, "proposed", slog.String("proposal_id", id), slog.String("kind", proposal.Kind))
-	c.echo.Response().Header().Set("Location", "/api/action-proposals/"+id)
+	c.echo.Response().Header().Set("Location", "/api/action-proposals/"+proposal.ID.String())
 	return c.replyProposal(http.StatusCreated, &proposal)
 }
 

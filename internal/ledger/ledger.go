@@ -102,7 +102,7 @@ func (l *Ledger) LoadContent(ctx context.Context, p *govern.Proposal) (err error
 func (l *Ledger) write(ctx context.Context, decide func(postgres.Tx) ([]*govern.Record, error)) ([]*govern.Record, error) {
 	var records []*govern.Record
 	var hostIDs []int64
-	err := l.db.Hot.InTx(ctx, func(tx postgres.Tx) (err error) {
+	err := l.db.Hot.InPipeline(ctx, func(tx postgres.Tx) (err error) {
 		if records, err = decide(tx); err != nil || len(records) == 0 {
 			return err
 		}
@@ -120,26 +120,4 @@ func (l *Ledger) write(ctx context.Context, decide func(postgres.Tx) ([]*govern.
 		l.report(ctx, record)
 	}
 	return records, nil
-}
-
-func (l *Ledger) report(ctx context.Context, r *govern.Record) {
-	for _, event := range r.Change.Events {
-		if event.Type == govern.EventReceipt {
-			l.metrics.Receipts.WithLabelValues(string(event.Outcome)).Inc()
-			continue
-		}
-		l.metrics.Facts.WithLabelValues(string(event.Status)).Inc()
-		if event.Status == govern.StatusDelivered {
-			l.metrics.DeliveryLatency.Observe(event.RecordedAt.Sub(r.CreatedAt).Seconds())
-		}
-		// Requests and attempts log themselves; these facts come of time passing.
-		if event.Writer == govern.WriterTonetify && event.Reason != "" {
-			l.log.InfoContext(ctx, "proposal "+string(event.Status), "proposal_id", r.ID.String(), "reason", event.Reason)
-		}
-	}
-	for _, d := range r.Change.Discrepancies {
-		if d.Open() {
-			l.log.WarnContext(ctx, "discrepancy opened", "proposal_id", r.ID.String(), "kind", d.Kind)
-		}
-	}
 }

@@ -19,7 +19,7 @@ import (
 
 const (
 	changeChannel    = "govern_change"
-	announcePause    = 20 * time.Millisecond
+	announcePause    = 40 * time.Millisecond
 	topicsPerPayload = 200 // a payload may have 8000 bytes
 	slowPoll         = 5 * time.Second
 )

@@ -42,9 +42,6 @@ func newHostQueues(runner *Runner) *hostQueues {
 
 // run is the only goroutine that adds and removes queues.
 func (h *hostQueues) run(ctx context.Context) {
-	var listener sync.WaitGroup
-	defer listener.Wait()
-	listener.Go(func() { h.runner.db.Listen(ctx, h.runner.log, insertChannel, func() {}, h.heard) })
 	ticker := time.NewTicker(reviewInterval)
 	defer ticker.Stop()
 	for h.review(ctx); ; {

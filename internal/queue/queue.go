@@ -73,11 +73,7 @@ func New(db *postgres.DB, log *slog.Logger) (*Queue, error) {
 	})
 	q := &Queue{client: client}
 	q.wakes.Send = func(ctx context.Context, hostIDs []int64) time.Duration {
-		payloads := make([]string, len(hostIDs))
-		for i, hostID := range hostIDs {
-			payloads[i] = fmt.Sprintf(insertPayload, queueName(hostID))
-		}
-		if err := db.Hot.Notify(ctx, insertChannel, payloads); err != nil {
+		if err := notify(ctx, db.Hot.Store, hostIDs); err != nil {
 			log.WarnContext(ctx, "could not wake the workers; they will find the work by polling", "error", err)
 		}
 		return min(time.Duration(len(hostIDs))*pausePerWake, maxWakePause)
@@ -106,6 +102,10 @@ func (q *Queue) Enqueue(ctx context.Context, tx postgres.Tx, records []*govern.R
 	for i, r := range wanting {
 		r.Delivery.JobID = inserted[i].Job.ID
 	}
+	if len(jobs) == 1 {
+		// A lone job means a quiet moment, when the round trip saved matters and commits taking turns does not.
+		return nil, notify(ctx, tx.Store, hostIDs)
+	}
 	return hostIDs, nil
 }
 
@@ -114,6 +114,14 @@ func (q *Queue) Wake(hostIDs ...int64) { q.wakes.Add(hostIDs...) }
 
 // Flush waits until every Wake has been sent.
 func (q *Queue) Flush() { q.wakes.Flush() }
+
+func notify(ctx context.Context, store postgres.Store, hostIDs []int64) error {
+	payloads := make([]string, len(hostIDs))
+	for i, hostID := range hostIDs {
+		payloads[i] = fmt.Sprintf(insertPayload, queueName(hostID))
+	}
+	return store.Notify(ctx, insertChannel, payloads)
+}
 
 func queueName(hostID int64) string { return queuePrefix + strconv.FormatInt(hostID, 10) }
 

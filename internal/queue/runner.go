@@ -67,7 +67,7 @@ func (q *Queue) NewRunner(db *postgres.DB, log *slog.Logger, options Options) (*
 	workers := river.NewWorkers()
 	river.AddWorker(workers, &deliverWorker{runner: r, queue: q})
 	var err error
-	r.client, err = river.NewClient(riverpgxv5.New(db.Hot.Pgx), &river.Config{
+	r.client, err = river.NewClient(overhearingDriver{riverpgxv5.New(db.Hot.Pgx), r.hosts.heard}, &river.Config{
 		ID:                          workerID(r.id),
 		Logger:                      slog.New(warningsOnly{log.Handler()}),
 		Workers:                     workers,
@@ -78,6 +78,7 @@ func (q *Queue) NewRunner(db *postgres.DB, log *slog.Logger, options Options) (*
 		CompletedJobRetentionPeriod: finishedJobRetention,
 		CancelledJobRetentionPeriod: finishedJobRetention,
 		DiscardedJobRetentionPeriod: finishedJobRetention,
+		ReindexerSchedule:           river.NeverSchedule(), // the table is small, and vacuum recycles its index pages
 		// A client with no queue cannot start, lead or add one. Nothing is ever put in this one.
 		Queues: map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 1, FetchPollInterval: time.Hour}},
 	})
