@@ -11,6 +11,7 @@ import (
 	"github.com/tonetify/govern/internal/config"
 	"github.com/tonetify/govern/internal/hostcall"
 	"github.com/tonetify/govern/internal/ledger"
+	"github.com/tonetify/govern/internal/operations"
 	"github.com/tonetify/govern/internal/permits"
 	"github.com/tonetify/govern/internal/postgres"
 	"github.com/tonetify/govern/internal/proposals"
@@ -27,12 +28,13 @@ type App struct {
 	Metrics *telemetry.Metrics
 	Tracer  trace.Tracer // records nothing unless it is replaced before serving
 
-	DB        *postgres.DB
-	Ledger    *ledger.Ledger
-	Registry  *registry.Registry
-	Proposals *proposals.Service
-	Permits   *permits.Service
-	Tools     *tools.Service
+	DB         *postgres.DB
+	Ledger     *ledger.Ledger
+	Registry   *registry.Registry
+	Proposals  *proposals.Service
+	Permits    *permits.Service
+	Tools      *tools.Service
+	Operations *operations.Service
 
 	queue  *queue.Queue
 	client *hostcall.Client
@@ -60,6 +62,7 @@ func Open(ctx context.Context, name string, cfg config.Config, log *slog.Logger)
 	a.Proposals = proposals.New(db, a.Ledger, a.Registry, cfg.RetryWindow)
 	a.Permits = permits.New(db, a.Ledger)
 	a.Tools = tools.New(db, a.Registry, a.client, cfg.SinkConcurrency, log, a.Metrics)
+	a.Operations = operations.New(db)
 	return a, nil
 }
 

@@ -1,0 +1,59 @@
+package postgres
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/tonetify/govern/internal/govern"
+	"github.com/tonetify/govern/internal/postgres/db"
+)
+
+// HostFigures are what is on record of a host's deliveries. A time is nil if there is none.
+type HostFigures struct {
+	govern.Host
+	Backlog           int64      `json:"backlog"`
+	OldestWaitingAt   *time.Time `json:"oldest_waiting_at"` // when the backlog's oldest proposal was created
+	LastSuccessAt     *time.Time `json:"last_success_at"`
+	LastFailureAt     *time.Time `json:"last_failure_at"`
+	LastError         string     `json:"last_error"` // of the last failure, however long ago
+	DownSince         *time.Time `json:"down_since"`
+	FailedProbes      int64      `json:"failed_probes"`
+	OpenDiscrepancies int64      `json:"open_discrepancies"`
+}
+
+// HourOfActivity is what a host's attempts came to in one hour.
+type HourOfActivity struct {
+	Host              string
+	Hour              int // counted from the time asked for
+	Delivered, Failed int64
+}
+
+// HostFigures returns the figures of a workspace's hosts, or for govern.Everywhere
+// of all hosts. It stops counting a host's backlog at maxBacklog.
+func (s Store) HostFigures(ctx context.Context, reach govern.Scope, maxBacklog int) ([]HostFigures, error) {
+	rows, err := s.q.HostStatuses(ctx, int4(maxBacklog), reach.WorkspaceID)
+	return convert(rows, func(row db.HostStatusesRow) HostFigures {
+		figures := HostFigures{
+			Host: govern.Host(row.Host), Backlog: row.Backlog, OpenDiscrepancies: row.OpenDiscrepancies,
+			LastSuccessAt: row.LastSuccessAt, LastFailureAt: row.LastFailureAt, LastError: row.LastError,
+			DownSince: row.DownSince, FailedProbes: row.FailedProbes,
+		}
+		if row.OldestID != uuid.Nil {
+			figures.OldestWaitingAt = new(govern.IDTime(row.OldestID))
+		}
+		return figures
+	}), err
+}
+
+// HostActivity returns the hours, from since on, in which a workspace's hosts had attempts.
+func (s Store) HostActivity(ctx context.Context, workspaceID int64, since time.Time) (hours []HourOfActivity, _ error) {
+	rows, err := s.q.HostActivity(ctx, since, workspaceID)
+	for _, row := range rows {
+		for i, hour := range row.Hours {
+			hours = append(hours, HourOfActivity{row.Name, int(hour), row.Delivered[i], row.Failed[i]})
+		}
+	}
+	return hours, err
+}
