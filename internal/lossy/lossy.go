@@ -2,6 +2,8 @@
 package lossy
 
 import (
+	"bytes"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -24,6 +26,15 @@ func LoseRequest(http.ResponseWriter, *http.Request, http.Handler) { panic(http.
 func LoseReply(_ http.ResponseWriter, r *http.Request, server http.Handler) {
 	server.ServeHTTP(httptest.NewRecorder(), r)
 	panic(http.ErrAbortHandler)
+}
+
+// SendTwice sends the request again, and passes on only the second reply.
+func SendTwice(w http.ResponseWriter, r *http.Request, server http.Handler) {
+	body, _ := io.ReadAll(r.Body)
+	for _, w := range []http.ResponseWriter{httptest.NewRecorder(), w} {
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		server.ServeHTTP(w, r)
+	}
 }
 
 // Answer replies without asking the server. The header is names and values in turn.
