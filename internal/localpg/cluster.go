@@ -21,6 +21,7 @@ const (
 	dataFolder   = "data"
 	draftFolder  = "data.new"
 	passwordFile = "password"
+	portFile     = "port"
 	logFile      = "postgres.log"
 )
 

@@ -54,8 +54,9 @@ var errPortTaken = errors.New("port taken")
 // Options says where a server keeps its data and how it is tuned. The zero
 // value is a throwaway server with PostgreSQL's own, durable, defaults.
 type Options struct {
-	// Dir holds the data, the password and postgres.log, and lasts between
-	// runs. If empty, a temporary folder is used and removed by Stop.
+	// Dir holds the data and postgres.log, and lasts between runs, as does the
+	// URL while its port stays free. If empty, a temporary folder is used and
+	// removed by Stop.
 	Dir string
 	// Parameters are extra server settings, such as max_connections.
 	Parameters map[string]string
@@ -106,7 +107,7 @@ func (s *Server) halt() {
 }
 
 func launch(ctx context.Context, c *cluster, parameters map[string]string) (*Server, error) {
-	port, err := freePort(ctx)
+	port, err := choosePort(ctx, c.path(portFile))
 	if err != nil {
 		return nil, err
 	}
@@ -183,12 +184,18 @@ func connectionURL(password, port string) string {
 	return u.String()
 }
 
-func freePort(ctx context.Context) (string, error) {
-	l, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+// choosePort returns a free port, the one in the file if it can, and notes it there.
+func choosePort(ctx context.Context, file string) (string, error) {
+	var config net.ListenConfig
+	last, _ := os.ReadFile(file) // without one, the kernel chooses
+	l, err := config.Listen(ctx, "tcp", "127.0.0.1:"+string(last))
+	if err != nil {
+		l, err = config.Listen(ctx, "tcp", "127.0.0.1:0")
+	}
 	if err != nil {
 		return "", fmt.Errorf("find a free port: %w", err)
 	}
 	defer l.Close()
 	_, port, err := net.SplitHostPort(l.Addr().String())
-	return port, err
+	return port, errors.Join(err, os.WriteFile(file, []byte(port), 0o600))
 }
