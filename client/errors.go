@@ -9,7 +9,7 @@ import (
 )
 
 // A Code is the stable name of a refusal. Test for one with [errors.Is].
-type Code string
+type Code string //nolint:errname // Its constants are the errors.
 
 func (c Code) Error() string { return string(c) }
 

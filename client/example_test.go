@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log"
 	"time"
 
 	"github.com/tonetify/govern/client"
@@ -19,7 +18,7 @@ func Example() {
 
 	agent, err := client.New(demo.URL, demo.AgentKey)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	proposal, err := agent.Propose(ctx, client.Draft{
 		Profile:        "shop",
@@ -31,14 +30,14 @@ func Example() {
 		ExpiresIn:      24 * time.Hour,
 	})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 
 	go demo.reject(proposal.ID, "The tickets were used.")
 
 	proposal, err = agent.Wait(ctx, proposal.ID)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Println(proposal.Status, "-", proposal.Decision.Reason)
 	// Output: rejected - The tickets were used.
@@ -65,7 +64,7 @@ func ExampleClient_Events() {
 	cursor := client.FromStart // or the one that you stored
 	for event, err := range demo.agent.Events(context.Background(), cursor) {
 		if err != nil {
-			log.Fatal(err)
+			panic(err)
 		}
 		fmt.Println(event.Status, "by", event.Writer)
 		demo.storeCursor(event.Resume)
@@ -86,7 +85,7 @@ func ExampleClient_CallTool() {
 		return "no refund is due at " + call.RuntimeContext.HostTenant, nil
 	})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	demo.serve(tool)
 
@@ -97,7 +96,7 @@ func ExampleClient_CallTool() {
 		Input:       map[string]string{"event_state": "scheduled"},
 	})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Printf("version %s: %s\n", result.Version, result.Output)
 	// Output: version 1: "no refund is due at harbour-tickets"
@@ -114,7 +113,7 @@ func ExampleSinkHandler() {
 		return "review-" + p.ID, nil
 	})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	demo.serve(sink)
 
@@ -130,7 +129,7 @@ func ExampleClient_Execute() {
 
 	proposal, err := host.Report(ctx, id, client.Fact{Status: client.StatusAccepted, Actor: "mei@example.com"})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	if proposal.Status != client.StatusAccepted {
 		return // It was withdrawn, or its time ran out.
@@ -148,7 +147,7 @@ func ExampleClient_Execute() {
 		return map[string]string{"refund_id": "re_51"}, nil
 	})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Println(proposal.Status)
 	// Output:
@@ -172,7 +171,7 @@ func ExampleUnsettledError() {
 		owed.Receipt.Outcome = client.OutcomeSucceeded
 		proposal, err := host.SendReceipt(ctx, id, owed.Receipt)
 		if err != nil {
-			log.Fatal(err)
+			panic(err)
 		}
 		fmt.Println(proposal.Status)
 	}

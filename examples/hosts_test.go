@@ -22,21 +22,21 @@ const hostKey = "the-key-of-an-example-host"
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
-func TestPythonHost(t *testing.T) {
+func TestPythonHost(t *testing.T) { //nolint:tparallel // The duties share one lossy network.
 	t.Parallel()
 	h := startHost(t, "python3", "python/host.py")
 	h.keepsItsDuties(t)
 	h.needsNoPermitUnlessRequired(t)
 }
 
-func TestJavaScriptHost(t *testing.T) {
+func TestJavaScriptHost(t *testing.T) { //nolint:tparallel // The duties share one lossy network.
 	t.Parallel()
 	h := startHost(t, "node", "javascript/host.mjs")
 	h.keepsItsDuties(t)
 	h.needsNoPermitUnlessRequired(t)
 }
 
-func TestGoHost(t *testing.T) {
+func TestGoHost(t *testing.T) { //nolint:tparallel // The duties share one lossy network.
 	t.Parallel()
 	program := filepath.Join(t.TempDir(), "example-host")
 	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", program, "./host/cmd/example-host").CombinedOutput(); err != nil {

@@ -22,7 +22,7 @@ type sinkCheck struct {
 }
 
 func (sinkCheck) Help() string {
-	return "The sink is left with about twenty records of the kind " + sinkcheck.Marker + ".\n\nExample:\n\n" +
+	return "The sink is left with about a dozen records of the kind " + sinkcheck.Marker + ".\n\nExample:\n\n" +
 		"\tgovern sink check http://127.0.0.1:8081/api/tonetify/action-proposals --env HOST_TONETIFY_API_KEY"
 }
 
