@@ -7,7 +7,9 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/tonetify/govern/internal/console"
 	"github.com/tonetify/govern/internal/httpapi"
+	"github.com/tonetify/govern/internal/openapi"
 )
 
 // RunAPI serves the API on GOVERN_API_ADDR.
@@ -32,5 +34,12 @@ func (a *App) apiHandler() http.Handler {
 	})
 	router.GET("/healthz", echo.WrapHandler(http.HandlerFunc(alive)))
 	router.GET("/readyz", echo.WrapHandler(http.HandlerFunc(a.ready)))
+	openapi.Mount(router)
+	pages := echo.WrapHandler(console.New(console.Services{
+		Registry: a.Registry, Proposals: a.Proposals, Permits: a.Permits, Tools: a.Tools, Operations: a.Operations,
+		Keyring: a.Config.Keyring, Log: a.Log,
+	}))
+	router.Any(console.Path, pages)
+	router.Any(console.Path+"/*", pages)
 	return router
 }

@@ -1,0 +1,60 @@
+package console
+
+import (
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/tonetify/govern/internal/govern"
+	"github.com/tonetify/govern/internal/hostcall"
+	"github.com/tonetify/govern/internal/operations"
+)
+
+// advice is what to do about a troubled host.
+type advice struct{ Text, Command string }
+
+// advise returns nil for a host that is well.
+func advise(host operations.HostStatus, workspace string) *advice {
+	command := "govern "
+	if workspace != govern.DefaultWorkspace {
+		command += "--workspace=" + shellWord(workspace) + " "
+	}
+	name := shellWord(host.Name)
+	switch {
+	case host.Health == operations.HealthDown:
+		return &advice{
+			"Govern keeps probing, and sends the whole backlog once the host answers. If it has moved, import its new address:",
+			command + "import FILE --env NAME --host=" + name,
+		}
+	case host.Health == operations.HealthFailing && refusedKey(host.LastError):
+		return &advice{
+			"The host refuses Govern's key. Put the one that it expects in NEW_KEY, and the backlog goes out at once:",
+			command + "host rotate-key --env NEW_KEY --overlap 24h -- " + name,
+		}
+	case host.Health == operations.HealthFailing:
+		return &advice{
+			"Each waiting proposal shows the host's reply. Once the host is mended, retry them without delay:",
+			command + "redeliver --host=" + name + " --status proposed",
+		}
+	case host.Health == operations.HealthBehind:
+		return &advice{"The workers are too few or held up, or the host is slow. Check the installation:", command + "doctor"}
+	case host.Health == operations.HealthAttention:
+		return &advice{"Deliveries are well. Compare each discrepancy with the host's records, and resolve it:", command + "discrepancies list"}
+	}
+	return nil
+}
+
+func refusedKey(lastError string) bool {
+	return lastError == hostcall.Reply{StatusCode: http.StatusUnauthorized}.Problem() ||
+		lastError == hostcall.Reply{StatusCode: http.StatusForbidden}.Problem()
+}
+
+var plainWord = regexp.MustCompile(`^[\w.-]+$`)
+
+// shellWord quotes a name. A host chooses its own, and an operator will paste the command into a shell.
+func shellWord(name string) string {
+	if plainWord.MatchString(name) {
+		return name
+	}
+	return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
+}
