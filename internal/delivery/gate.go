@@ -98,10 +98,14 @@ func (g *gate) leave(m *made, now time.Time) {
 		return
 	}
 	if g.note(m, now); !m.hostDown {
+		// Refusals come back sooner than answers, so a few bad proposals can look like an outage for a moment.
+		if g.unreported && !now.Before(g.holdUntil) {
+			g.down, g.unreported = false, false
+		}
 		return
 	}
-	if until := now.Add(m.retryAfter); m.retryAfter > 0 && until.After(g.holdUntil) {
-		g.holdUntil, g.unreported = until, g.unreported || g.down
+	if g.hold(m, now) && g.down {
+		g.unreported = true
 	}
 	quiet := now.Sub(g.lastAnswer)
 	if g.down || !m.first && quiet < recently {
@@ -116,7 +120,18 @@ func (g *gate) leave(m *made, now time.Time) {
 func (g *gate) probed(m *made, now time.Time) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.note(m, now)
+	if g.note(m, now); m.hostDown && g.down {
+		g.hold(m, now) // other probes may be waiting for their turn
+	}
+}
+
+// hold reports whether a failure asks to be left alone for longer than any before it.
+func (g *gate) hold(m *made, now time.Time) (longer bool) {
+	until := now.Add(m.retryAfter)
+	if longer = m.retryAfter > 0 && until.After(g.holdUntil); longer {
+		g.holdUntil = until
+	}
+	return longer
 }
 
 func (g *gate) note(m *made, now time.Time) {

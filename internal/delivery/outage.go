@@ -61,17 +61,21 @@ func (w *Worker) watchHosts(ctx context.Context) error {
 // record is left alone; any other answer is an attempt, and ends the outage.
 func (w *Worker) probe(ctx context.Context, hostID int64) error {
 	gate := w.gates.of(hostID)
-	endTurn, ok := w.awaitTurn(gate, govern.MaxBodyBytes)
-	if !ok {
-		return nil
-	}
-	defer endTurn()
 	id, err := w.chooseProbe(ctx, hostID, gate)
-	if err != nil || id == uuid.Nil || !gate.mayProbe(time.Now()) {
+	if err != nil || id == uuid.Nil {
 		return err
 	}
 	proposal, err := w.Ledger.Read(ctx, govern.Everywhere, id)
 	if err != nil {
+		return err
+	}
+	endTurn, ok := w.awaitTurn(gate, proposal.Size)
+	if !ok {
+		return nil
+	}
+	defer endTurn()
+	// It may have been withdrawn during the wait.
+	if proposal, err = w.Ledger.Read(ctx, govern.Everywhere, id); err != nil || !gate.mayProbe(time.Now()) {
 		return err
 	}
 	m, err := w.attempt(ctx, &proposal)
