@@ -1,5 +1,6 @@
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST      ?= dist
 PROGRAMS  := api worker govern
 
 BUILD_FLAGS = -trimpath -ldflags "-s -w -X github.com/tonetify/govern/internal/version.Version=$(VERSION)"
@@ -39,13 +40,12 @@ bench: build ## Measure the built programs against their targets (ARGS=-h for op
 	@go run ./test/bench $(ARGS)
 
 dist: ## Write an archive for each of PLATFORMS into dist/
-	rm -rf dist
 	@set -e; for platform in $(PLATFORMS); do \
-		os=$${platform%/*}; arch=$${platform#*/}; name=govern_$(VERSION)_$${os}_$${arch}; \
-		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build $(BUILD_FLAGS) -o dist/$$name/ $(PROGRAMS:%=./cmd/%); \
-		tar -czf dist/$$name.tar.gz -C dist/$$name $(PROGRAMS); \
-		rm -r dist/$$name; \
-		echo dist/$$name.tar.gz; \
+		os=$${platform%/*}; arch=$${platform#*/}; name=$(DIST)/govern_$(VERSION)_$${os}_$${arch}; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build $(BUILD_FLAGS) -o $$name/ $(PROGRAMS:%=./cmd/%); \
+		tar -czf $$name.tar.gz -C $$name $(PROGRAMS); \
+		rm -r $$name; \
+		echo $$name.tar.gz; \
 	done
 
 install: ## Install the three programs where go install does, or into PREFIX/bin
