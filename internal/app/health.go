@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/tonetify/govern/internal/strictjson"
@@ -19,10 +20,13 @@ const readyTimeout = 2 * time.Second
 
 // ServeMetrics serves the health checks, the metrics and Go's profiles until ctx ends.
 func (a *App) ServeMetrics(ctx context.Context, listener net.Listener) error {
+	gauges := prometheus.NewRegistry()
+	gauges.MustRegister(a.Operations.Gauges(a.Log))
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", alive)
 	mux.HandleFunc("GET /readyz", a.ready)
-	mux.Handle("GET /metrics", promhttp.HandlerFor(a.Metrics.Registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
+	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{a.Metrics.Registry, gauges},
+		promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
 	mux.HandleFunc("GET /debug/pprof/", pprof.Index)
 	mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
 	return a.serve(ctx, listener, mux)

@@ -2,12 +2,18 @@ package app
 
 import (
 	"context"
+	"sync"
 
 	"github.com/tonetify/govern/internal/delivery"
 )
 
 // RunWorker delivers until ctx ends, and then until the attempts in flight are recorded.
 func (a *App) RunWorker(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	var retention sync.WaitGroup
+	retention.Go(func() { a.Operations.RunRetention(ctx, a.Log, a.Config.Retention) })
+	defer retention.Wait()
+	defer stop()
 	return delivery.Run(ctx, delivery.Parts{
 		Config: a.Config, DB: a.DB, Ledger: a.Ledger, Queue: a.queue, Registry: a.Registry, Client: a.client,
 		Log: a.Log, Metrics: a.Metrics, Tracer: a.Tracer,

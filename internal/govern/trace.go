@@ -1,6 +1,9 @@
 package govern
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tonetify/govern/internal/strictjson"
@@ -14,6 +17,11 @@ type Trace struct {
 	Permits       []*Permit      `json:"permits"`
 	Receipts      []Event        `json:"receipts"`
 	Discrepancies []*Discrepancy `json:"discrepancies"`
+}
+
+// Events returns the facts and the receipts together, in sequence.
+func (t *Trace) Events() []Event {
+	return slices.SortedFunc(slices.Values(slices.Concat(t.Facts, t.Receipts)), func(a, b Event) int { return cmp.Compare(a.Sequence, b.Sequence) })
 }
 
 // JSON returns the trace as a key of the given role may see it.

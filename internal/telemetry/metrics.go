@@ -6,6 +6,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/tonetify/govern/internal/govern"
 )
 
 // Metrics are what one process counts as it works.
@@ -37,7 +39,7 @@ func NewMetrics() *Metrics {
 	}
 	toAMinute := []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 15, 60}
 	toThreeDays := []float64{.005, .01, .025, .05, .1, .25, 1, 5, 15, 60, 300, 1800, 3600, 6 * 3600, 24 * 3600, 72 * 3600}
-	return &Metrics{
+	m := &Metrics{
 		Registry:        registry,
 		Requests:        counter("http_requests_total", "Requests answered.", "route", "code"),
 		RequestDuration: histogram("http_request_duration_seconds", "Time to answer a request, with any ?wait=.", toAMinute, "route"),
@@ -50,4 +52,9 @@ func NewMetrics() *Metrics {
 		Receipts:        counter("receipts_total", "Receipts recorded.", "outcome"),
 		ToolCalls:       counter("tool_calls_total", "Calls of hosts' tools.", "outcome"),
 	}
+	// A series that first appears at 1 shows no increase, so an alert would miss the first failed fact.
+	for _, status := range govern.Statuses {
+		m.Facts.WithLabelValues(string(status))
+	}
+	return m
 }

@@ -2,7 +2,6 @@
 package timeline
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -51,8 +50,7 @@ type Detail struct {
 // The times come from several machines' clocks, so they do not decide alone:
 // facts and receipts keep their sequence, and nothing comes before its cause.
 func Of(trace *govern.Trace) []Entry {
-	events := history(slices.SortedFunc(slices.Values(slices.Concat(trace.Facts, trace.Receipts)),
-		func(a, b govern.Event) int { return cmp.Compare(a.Sequence, b.Sequence) }))
+	events := history(trace.Events())
 
 	// gaps[i] holds what happened just before events[i]; the last gap follows them all.
 	gaps := make([][]Entry, len(events)+1)

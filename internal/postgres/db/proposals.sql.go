@@ -241,7 +241,9 @@ ON CONFLICT (proposal_id) DO UPDATE SET
     failures = excluded.failures, redelivered = excluded.redelivered, has_permits = excluded.has_permits,
     has_discrepancies = excluded.has_discrepancies, status = excluded.status, delivery_state = excluded.delivery_state,
     host_ref = excluded.host_ref, last_error = excluded.last_error, open_discrepancies = excluded.open_discrepancies,
-    summary = excluded.summary
+    summary = excluded.summary,
+    -- An attempt that is recorded late brings a reply, which retention must come back for.
+    pruned = proposal_states.pruned AND proposal_states.attempts = excluded.attempts
 `
 
 type StoreChangesParams struct {

@@ -12,6 +12,20 @@ import (
 	"github.com/google/uuid"
 )
 
+const feedLag = `-- name: FeedLag :one
+SELECT coalesce(extract(epoch FROM now() - min((
+    SELECT e.recorded_at FROM events e WHERE e.workspace_id = w.id AND e.position >= $1::bigint ORDER BY e.position LIMIT 1
+))), 0)::float8 FROM workspaces w
+`
+
+// The age of the oldest event that is committed and that the feed may not show yet.
+func (q *Queries) FeedLag(ctx context.Context, horizon int64) (float64, error) {
+	row := q.db.QueryRow(ctx, feedLag, horizon)
+	var column_1 float64
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const hostActivity = `-- name: HostActivity :many
 SELECT h.name, array_agg(extract(epoch FROM a.hour - $1::timestamptz)::integer / 3600)::integer[] AS hours,
     array_agg(a.delivered)::bigint[] AS delivered, array_agg(a.failed)::bigint[] AS failed

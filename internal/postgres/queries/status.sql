@@ -23,3 +23,9 @@ SELECT h.name, array_agg(extract(epoch FROM a.hour - @since::timestamptz)::integ
 FROM hosts h JOIN host_activity a ON a.host_id = h.id
 WHERE h.workspace_id = @workspace_id AND a.hour >= @since::timestamptz
 GROUP BY h.id;
+
+-- name: FeedLag :one
+-- The age of the oldest event that is committed and that the feed may not show yet.
+SELECT coalesce(extract(epoch FROM now() - min((
+    SELECT e.recorded_at FROM events e WHERE e.workspace_id = w.id AND e.position >= @horizon::bigint ORDER BY e.position LIMIT 1
+))), 0)::float8 FROM workspaces w;
