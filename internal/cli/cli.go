@@ -27,9 +27,10 @@ const (
 
 // Terminal is a command's surroundings.
 type Terminal struct {
-	In       io.Reader
-	Out, Err io.Writer
-	Getenv   func(string) string
+	In          io.Reader
+	Out, Err    io.Writer
+	Getenv      func(string) string
+	Interactive bool // In is a terminal, so a command may ask
 }
 
 type root struct {
@@ -44,10 +45,23 @@ type root struct {
 	Reencrypt  reencryptCommand  `cmd:"" group:"Set up" help:"Encrypt every stored secret under the first encryption key."`
 	Import     importCommand     `cmd:"" group:"Hosts" help:"Create or replace a profile from a registration file."`
 	Credential credentialCommand `cmd:"" group:"Hosts" help:"Store a host's key, encrypted."`
-	Host       hostCommand       `cmd:"" group:"Hosts" help:"Change a host's key, signing secret or need for permits."`
+	Host       hostCommand       `cmd:"" group:"Hosts" help:"List hosts; change one's key, signing secret or need for permits."`
 	Grant      grantCommand      `cmd:"" group:"Hosts" help:"Give, list and revoke authority to execute."`
 	Sink       sinkCommand       `cmd:"" group:"Hosts" help:"Test a host's sink. Needs no database."`
-	Health     healthCommand     `cmd:"" group:"Operate" help:"Ask the API or worker on this machine whether it is ready."`
+
+	Status        statusCommand        `cmd:"" group:"Operate" help:"Show which hosts are in trouble, and which workers are alive."`
+	Proposals     proposalsCommand     `cmd:"" group:"Operate" help:"List, show, watch, withdraw and redeliver proposals."`
+	Discrepancies discrepanciesCommand `cmd:"" group:"Operate" help:"List and resolve what a person should look at."`
+	Redeliver     redeliverCommand     `cmd:"" group:"Operate" help:"Send many of a host's proposals again."`
+	Doctor        doctorCommand        `cmd:"" group:"Operate" help:"Check the installation, and say how to mend it."`
+	Audit         auditCommand         `cmd:"" group:"Operate" help:"List the administrative changes, newest first."`
+	Tools         toolsCommand         `cmd:"" group:"Operate" help:"List the calls of hosts' tools."`
+	Health        healthCommand        `cmd:"" group:"Operate" help:"Ask the API or worker on this machine whether it is ready."`
+}
+
+func (root) Help() string {
+	return "Examples:\n\n\tgovern status\n\tgovern proposals list --status failed --json\n\n" +
+		"Exit codes: 0 done, 1 failed, 2 wrong usage or input, 3 not found, 4 refused as things stand, 5 the database is away or busy."
 }
 
 // Run runs one command line, and returns its exit code.

@@ -15,6 +15,8 @@ type grantCommand struct {
 	Revoke grantRevoke `cmd:"" help:"End a grant. Its unredeemed permits die with it."`
 }
 
+func (grantCommand) Help() string { return grantCreate{}.Help() }
+
 type grantCreate struct {
 	Host       string         `required:"" help:"The host that may execute." placeholder:"NAME"`
 	Kinds      []string       `required:"" help:"The kinds of proposal that it covers." placeholder:"KIND"`
@@ -49,6 +51,8 @@ func (c grantCreate) Run(s *session) error {
 
 type grantList struct{ pageFlags }
 
+func (grantList) Help() string { return "Example:\n\n\tgovern grant list" }
+
 func (c grantList) Run(s *session) error {
 	a, operator, err := s.open()
 	if err != nil {
@@ -58,26 +62,27 @@ func (c grantList) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	return s.show(page, func() {
-		var rows [][]string
-		for _, g := range page.Data {
-			left := "no limit"
-			if g.Left != nil {
-				left = fmt.Sprintf("%d of %d", *g.Left, *g.MaxPermits)
-			}
-			rows = append(rows, []string{
-				g.ID.String(), g.Host, strings.Join(g.Kinds, ","), *cmp.Or(g.Profile, new("any")), *cmp.Or(g.HostTenant, new("any")),
-				fmt.Sprint(g.Used), left, stamp(g.ExpiresAt), g.State(time.Now()),
-			})
-		}
-		s.table([]string{"ID", "HOST", "KINDS", "PROFILE", "TENANT", "USED", "LEFT", "EXPIRES", "STATE"}, rows,
-			"No grants. Make one with `govern grant create`.")
-		s.moreAfter(page.NextCursor)
-	})
+	return showPage(s, page, []string{"ID", "HOST", "KINDS", "PROFILE", "TENANT", "USED", "LEFT", "EXPIRES", "STATE"},
+		"No grants. Make one with `govern grant create`.", grantRow)
+}
+
+func grantRow(g *govern.Grant) []string {
+	left := "no limit"
+	if g.Left != nil {
+		left = fmt.Sprintf("%d of %d", *g.Left, *g.MaxPermits)
+	}
+	return []string{
+		g.ID.String(), g.Host, strings.Join(g.Kinds, ","), *cmp.Or(g.Profile, new("any")), *cmp.Or(g.HostTenant, new("any")),
+		fmt.Sprint(g.Used), left, stamp(g.ExpiresAt), g.State(time.Now()),
+	}
 }
 
 type grantRevoke struct {
 	ID string `arg:"" help:"The grant's id."`
+}
+
+func (grantRevoke) Help() string {
+	return "Example:\n\n\tgovern grant revoke 01a2b7c4-5d10-7e3a-9c41-6f0d2b8e7a55"
 }
 
 func (c grantRevoke) Run(s *session) error {

@@ -16,7 +16,8 @@ const healthTimeout = 4 * time.Second
 type healthCommand struct{}
 
 func (healthCommand) Help() string {
-	return "It asks /readyz on GOVERN_METRICS_ADDR if that is set, else on GOVERN_API_ADDR. It is the image's health check."
+	return "It asks /readyz on GOVERN_METRICS_ADDR if that is set, else on GOVERN_API_ADDR. It is the image's health check.\n\n" +
+		"Example:\n\n\tGOVERN_API_ADDR=:8080 govern health"
 }
 
 func (healthCommand) Run(s *session) error {

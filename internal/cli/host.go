@@ -17,6 +17,8 @@ type credentialCommand struct {
 	Add credentialAdd `cmd:"" help:"Read a host's key from standard input, and print the credential_id for its registration."`
 }
 
+func (credentialCommand) Help() string { return credentialAdd{}.Help() }
+
 type credentialAdd struct {
 	Host string `required:"" help:"The host whose key it is." placeholder:"NAME"`
 }
@@ -44,10 +46,13 @@ func (c credentialAdd) Run(s *session) error {
 }
 
 type hostCommand struct {
+	List           hostList           `cmd:"" help:"List the hosts, with their profiles and bindings."`
 	RotateKey      hostRotateKey      `cmd:"" help:"Give a new key to every binding that uses a sink's key."`
 	SigningSecret  hostSigningSecret  `cmd:"" help:"Print the secret that signs the host's deliveries."`
 	RequirePermits hostRequirePermits `cmd:"" help:"Make the host's new proposals need a permit."`
 }
+
+func (hostCommand) Help() string { return hostList{}.Help() }
 
 type hostRotateKey struct {
 	Host    string        `arg:"" help:"The host's name."`

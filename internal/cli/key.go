@@ -13,6 +13,8 @@ type keyCommand struct {
 	Revoke keyRevoke `cmd:"" help:"End a key, everywhere within two seconds."`
 }
 
+func (keyCommand) Help() string { return keyCreate{}.Help() }
+
 type keyCreate struct {
 	Role    govern.Role     `required:"" help:"agent, host or admin."`
 	Name    string          `help:"A label for the list."`
@@ -56,6 +58,8 @@ func (c keyCreate) Run(s *session) error {
 }
 
 type keyList struct{}
+
+func (keyList) Help() string { return "Example:\n\n\tgovern key list" }
 
 func (keyList) Run(s *session) error {
 	a, operator, err := s.open()

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -14,21 +13,36 @@ import (
 	"github.com/tonetify/govern/internal/strictjson"
 )
 
+var indented = jsontext.WithIndent("  ")
+
 // show prints value as JSON if that was asked for, and otherwise calls forPeople.
 func (s *session) show(value any, forPeople func()) error {
-	if !s.json {
-		forPeople()
-		return nil
+	if s.json {
+		return s.printJSON(value, indented)
 	}
+	forPeople()
+	return nil
+}
+
+// printJSON prints a value as the API would, on one line unless it is to be indented.
+func (s *session) printJSON(value any, layout ...jsontext.Options) error {
 	encoded, err := strictjson.Marshal(value)
 	if err != nil {
 		return err
 	}
-	indented := jsontext.Value(encoded)
-	if err := indented.Indent(jsontext.WithIndent("  ")); err != nil {
+	if encoded, err = jsontext.AppendFormat(nil, encoded, append(layout, jsontext.PreserveRawStrings(true))...); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintln(s.Out, indented)
+	// JSON escapes only the controls below the space. The others can stand only in a string, where an escape means the same.
+	var safe strings.Builder
+	for _, r := range string(encoded) {
+		if r > ' ' && drivesTerminal(r) {
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	_, err = fmt.Fprintln(s.Out, safe.String())
 	return err
 }
 
@@ -65,11 +79,16 @@ func (s *session) table(heading []string, rows [][]string, ifEmpty string) {
 	}
 }
 
-// printable spells out whatever could move the cursor, colour the terminal or reorder the line.
+// drivesTerminal reports whether a character could move the cursor, colour the terminal or reorder the line.
+func drivesTerminal(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// printable spells out whatever could drive the terminal.
 func printable(text string) string {
 	var safe strings.Builder
 	for _, r := range text {
-		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+		if drivesTerminal(r) {
 			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			safe.WriteRune(r)
@@ -90,12 +109,4 @@ func columns(text string) (n int) {
 		}
 	}
 	return n
-}
-
-// stamp prints a time to the second, in UTC like the logs, and nothing for none.
-func stamp(t *time.Time) string {
-	if t == nil || t.IsZero() {
-		return ""
-	}
-	return t.UTC().Format(time.RFC3339)
 }

@@ -10,8 +10,16 @@ type pageFlags struct {
 
 func (f pageFlags) paging() govern.Paging { return govern.Paging{Limit: f.Limit, Cursor: f.Cursor} }
 
-func (s *session) moreAfter(cursor *string) {
-	if cursor != nil {
-		s.remark("There are more: add --cursor %s", *cursor)
-	}
+// showPage prints a page as JSON, or as a table with a row for each item.
+func showPage[T any](s *session, page govern.Page[T], heading []string, ifEmpty string, row func(T) []string) error {
+	return s.show(page, func() {
+		rows := make([][]string, len(page.Data))
+		for i, item := range page.Data {
+			rows[i] = row(item)
+		}
+		s.table(heading, rows, ifEmpty)
+		if page.NextCursor != nil {
+			s.remark("There are more: add --cursor %s", *page.NextCursor)
+		}
+	})
 }

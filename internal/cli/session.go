@@ -19,6 +19,7 @@ type session struct {
 	workspace string
 	json      bool
 	app       *app.App
+	dateShown string // the last that a timeline printed
 }
 
 // open connects, and returns the use-cases with the operator as their caller.

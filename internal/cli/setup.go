@@ -33,6 +33,8 @@ type workspaceCommand struct {
 	List   workspaceList   `cmd:"" help:"List the workspaces."`
 }
 
+func (workspaceCommand) Help() string { return workspaceCreate{}.Help() }
+
 type workspaceCreate struct {
 	Slug string `arg:"" help:"Its name."`
 }
@@ -52,6 +54,8 @@ func (c workspaceCreate) Run(s *session) error {
 }
 
 type workspaceList struct{}
+
+func (workspaceList) Help() string { return "Example:\n\n\tgovern workspace list" }
 
 func (workspaceList) Run(s *session) error {
 	a, _, err := s.open()

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tonetify/govern/internal/operations"
+)
+
+// maxAdvice keeps the table on the screen when an outage troubles every host at once.
+const maxAdvice = 5
+
+type statusCommand struct {
+	Check bool `help:"Exit with 1 if a host is in trouble or no worker is alive."`
+}
+
+func (statusCommand) Help() string {
+	return "Hosts in trouble come first.\n\nExamples:\n\n\tgovern status\n\tgovern status --json | jq '.hosts[] | select(.health == \"down\")'"
+}
+
+func (c statusCommand) Run(s *session) error {
+	a, operator, err := s.open()
+	if err != nil {
+		return err
+	}
+	status, err := a.Operations.Status(s.ctx, operator)
+	if err != nil {
+		return err
+	}
+	if err := s.show(status, func() { s.showStatus(status) }); err != nil || !c.Check {
+		return err
+	}
+	if len(status.Workers) == 0 {
+		return errors.New("no worker is alive")
+	}
+	if slices.ContainsFunc(status.Hosts, func(h operations.HostStatus) bool { return h.Health.Troubled() }) {
+		return errors.New("a host is in trouble")
+	}
+	return nil
+}
+
+func (s *session) showStatus(status operations.Status) {
+	var rows [][]string
+	for _, h := range status.Hosts {
+		backlog, oldest, lastError := fmt.Sprint(h.Backlog), "", ""
+		if h.BacklogCapped {
+			backlog += "+"
+		}
+		if h.OldestWaitingAt != nil {
+			oldest = span(status.At.Sub(*h.OldestWaitingAt))
+		}
+		if h.LastFailureAt != nil {
+			lastError = ago(h.LastFailureAt) + ": " + h.LastError
+		}
+		rows = append(rows, []string{h.Name, string(h.Health), backlog, oldest, ago(h.LastSuccessAt), fmt.Sprint(h.OpenDiscrepancies), lastError})
+	}
+	s.table([]string{"HOST", "HEALTH", "BACKLOG", "OLDEST", "LAST SUCCESS", "DISCREPANCIES", "LAST ERROR"}, rows,
+		"No hosts. Register one with `govern import`.")
+
+	rows = nil
+	for _, w := range status.Workers {
+		rows = append(rows, []string{w.Name, span(time.Duration(w.PresentSeconds) * time.Second)})
+	}
+	s.say("")
+	s.table([]string{"WORKER", "CONNECTED FOR"}, rows, "No worker is alive, so nothing is delivered. Start `worker`.")
+
+	for i, h := range status.Hosts[:min(maxAdvice, len(status.Hosts))] {
+		if !h.Health.Troubled() {
+			break
+		}
+		if i == 0 {
+			s.say("")
+		}
+		s.say("%s: %s", h.Name, advice(h, status.At))
+	}
+}
+
+// advice leaves the host's name out of the commands that it suggests: a name is someone else's text, and they may be pasted into a shell.
+func advice(h operations.HostStatus, now time.Time) string {
+	switch h.Health {
+	case operations.HealthDown:
+		return fmt.Sprintf("down for %s, with %d failed probes. Its backlog is sent as soon as it answers.", span(now.Sub(*h.DownSince)), h.FailedProbes)
+	case operations.HealthFailing:
+		return "attempts fail. Find one with `govern proposals list --status proposed`; `govern proposals show ID` has the sink's replies."
+	case operations.HealthBehind:
+		return "proposals wait. If they are waiting out a retry delay, `govern redeliver --host NAME` sends them now."
+	default:
+		return "see `govern discrepancies list`."
+	}
+}
