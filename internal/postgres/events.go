@@ -24,15 +24,21 @@ const feedQuery = `
 	) sized
 	WHERE total - octet_length(detail) < $8 ORDER BY position, proposal_id, sequence`
 
-// FeedEnd returns the place up to which the feed is complete.
-func (s Store) FeedEnd(ctx context.Context) (govern.FeedCursor, error) {
+// FeedEnd returns the place up to which the feed within a reach is complete. That is
+// just after an event, not at the horizon, because after a crash PostgreSQL hands
+// out again the transaction ids that follow its last durable commit.
+func (s Store) FeedEnd(ctx context.Context, reach govern.Scope) (govern.FeedCursor, error) {
 	horizon, err := s.q.FeedHorizon(ctx)
-	return govern.FeedCursor{Position: horizon}, err
+	if err != nil {
+		return govern.FeedCursor{}, err
+	}
+	last, err := s.q.LastEventBelow(ctx, reach.WorkspaceID, horizon)
+	return govern.FeedCursor{Position: last + 1}, err
 }
 
 // Feed returns the next events within a reach, and the place to go on from.
 func (s Store) Feed(ctx context.Context, reach govern.Scope, after govern.FeedCursor, limit int) ([]govern.Event, govern.FeedCursor, error) {
-	end, err := s.FeedEnd(ctx)
+	end, err := s.FeedEnd(ctx, reach)
 	if err != nil {
 		return nil, after, err
 	}

@@ -60,10 +60,10 @@ func (s Store) HostActivity(ctx context.Context, workspaceID int64, since time.T
 
 // FeedLag returns how long the oldest committed event has been held back from the feed.
 func (s Store) FeedLag(ctx context.Context) (time.Duration, error) {
-	end, err := s.FeedEnd(ctx)
+	horizon, err := s.q.FeedHorizon(ctx)
 	if err != nil {
 		return 0, err
 	}
-	seconds, err := s.q.FeedLag(ctx, end.Position)
+	seconds, err := s.q.FeedLag(ctx, horizon)
 	return max(0, time.Duration(seconds*float64(time.Second))), err
 }

@@ -53,7 +53,7 @@ func (s *Service) Feed(ctx context.Context, key govern.Key, paging govern.Paging
 	}
 	var cursor govern.FeedCursor
 	if paging.Cursor == FeedNow {
-		cursor, err = promptly(ctx, s.db.FeedEnd)
+		cursor, err = promptly(ctx, func(ctx context.Context) (govern.FeedCursor, error) { return s.db.FeedEnd(ctx, key.Reach) })
 	} else {
 		cursor, err = govern.ParseFeedCursor(paging.Cursor)
 	}

@@ -200,13 +200,15 @@ func (c *clients) underLoad(t *testing.T, perSecond int, next func() draft, work
 	must(t, <-done)
 }
 
+type feedPage struct {
+	Data   []audit.Event `json:"data"`
+	Cursor string        `json:"next_cursor"`
+}
+
 func (c *clients) followFeed(ctx context.Context) error {
 	path := "/api/lifecycle-events?limit=1000&wait=2"
 	for cursor := ""; ; {
-		var page struct {
-			Data   []audit.Event `json:"data"`
-			Cursor string        `json:"next_cursor"`
-		}
+		var page feedPage
 		if err := c.read(ctx, path+cursor, &page); err != nil {
 			return err
 		}

@@ -80,7 +80,7 @@ func (c *cluster) requireRecovered(t *testing.T) {
 
 func (c *cluster) query(t *testing.T, sql string) string {
 	t.Helper()
-	rows, err := c.postgres.exec(t.Context(), sql, nil, "psql", "--username=govern", "--no-align", "--tuples-only", "--set=ON_ERROR_STOP=1")
+	rows, err := c.postgres.exec(t.Context(), sql, nil, "psql", "--username=govern", "--quiet", "--no-align", "--tuples-only", "--set=ON_ERROR_STOP=1")
 	must(t, err)
 	return rows
 }

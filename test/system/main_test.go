@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/testcontainers/testcontainers-go"
+	tclog "github.com/testcontainers/testcontainers-go/log"
 )
 
 const (
@@ -41,6 +42,7 @@ var (
 
 func TestMain(m *testing.M) {
 	flag.Parse()
+	tclog.SetDefault(tclog.NewNoopLogger())
 	scratch, err := os.MkdirTemp("", "govern-system")
 	if err != nil {
 		log.Fatal(err)

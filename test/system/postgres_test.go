@@ -4,8 +4,10 @@ package system_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -22,6 +24,42 @@ func TestEverythingOutlivesPostgreSQL(t *testing.T) {
 		}
 	})
 	c.requirePromisesKept(t)
+}
+
+// After a crash, PostgreSQL reuses the ids of transactions that left nothing on disk.
+// The feed is ordered by those ids, so a cursor must never have moved past one.
+func TestFeedSkipsNothingWhenACrashRewindsTransactionIDs(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	c := startCluster(t)
+	// Anything that flushes the log would make the ids durable.
+	for _, worker := range c.workers {
+		must(t, worker.stop(ctx))
+	}
+	c.query(t, "ALTER SYSTEM SET wal_writer_delay = '10s'; SELECT pg_reload_conf()")
+
+	var end feedPage
+	must(t, await(ctx, func(ctx context.Context) error {
+		used := c.query(t, strings.Repeat("BEGIN; SELECT pg_current_xact_id() \\gset\nROLLBACK;\n", 50)+"SELECT :pg_current_xact_id")
+		must(t, c.read(ctx, "/api/lifecycle-events?cursor=now", &end))
+		must(t, c.postgres.kill(ctx))
+		must(t, c.postgres.start(ctx))
+		if c.query(t, "SELECT pg_current_xact_id()::text::bigint + 10 < "+used) != "t" {
+			return errors.New("the crash did not rewind the ids")
+		}
+		return nil
+	}))
+
+	id, err := c.propose(ctx, c.ignoredDraft())
+	must(t, err)
+	must(t, await(ctx, func(ctx context.Context) error {
+		var page feedPage
+		must(t, c.read(ctx, "/api/lifecycle-events?cursor="+url.QueryEscape(end.Cursor), &page))
+		if len(page.Data) != 1 || page.Data[0].ProposalID != id {
+			return fmt.Errorf("the feed goes on with %+v, want the creation of %s", page.Data, id)
+		}
+		return nil
+	}))
 }
 
 // outage takes PostgreSQL away until every process has noticed, and then sees them recover.

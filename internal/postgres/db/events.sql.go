@@ -98,3 +98,14 @@ func (q *Queries) FeedHorizon(ctx context.Context) (int64, error) {
 	err := row.Scan(&column_1)
 	return column_1, err
 }
+
+const lastEventBelow = `-- name: LastEventBelow :one
+SELECT coalesce(max(position), 0)::bigint FROM events WHERE workspace_id = $1 AND position < $2::bigint
+`
+
+func (q *Queries) LastEventBelow(ctx context.Context, workspaceID int64, horizon int64) (int64, error) {
+	row := q.db.QueryRow(ctx, lastEventBelow, workspaceID, horizon)
+	var column_1 int64
+	err := row.Scan(&column_1)
+	return column_1, err
+}

@@ -10,6 +10,9 @@ SELECT detail FROM events WHERE proposal_id = $1 AND sequence = $2;
 -- Every transaction below this position has ended, so no event can still appear there.
 SELECT ((epoch << 44) + pg_snapshot_xmin(pg_current_snapshot())::text::bigint)::bigint FROM feed_epoch WHERE only_row;
 
+-- name: LastEventBelow :one
+SELECT coalesce(max(position), 0)::bigint FROM events WHERE workspace_id = $1 AND position < @horizon::bigint;
+
 -- name: AlignFeed :exec
 WITH here AS (
     SELECT system_identifier || '/' || left(pg_walfile_name(pg_current_wal_lsn()), 8) AS server FROM pg_control_system()
