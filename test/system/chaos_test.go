@@ -4,6 +4,7 @@ package system_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"sync"
@@ -130,7 +131,8 @@ func (run *chaos) strike(ctx context.Context, f fault, n *node, hold time.Durati
 		run.database.Lock()
 		defer run.database.Unlock()
 	}
-	if err := f.inject(n, ctx); err != nil {
+	// A process that is stopped while PostgreSQL is away cannot record its work, and exits with 1.
+	if err := f.inject(n, ctx); err != nil && !errors.Is(err, exitError{n.name, 1}) {
 		return err
 	}
 	if err := sleep(ctx, hold); err != nil {

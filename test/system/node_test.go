@@ -196,10 +196,17 @@ func (n *node) awaitExit(ctx context.Context) (code int64, err error) {
 func (n *node) awaitCleanExit(ctx context.Context) error {
 	code, err := n.awaitExit(ctx)
 	if err == nil && code != 0 {
-		return fmt.Errorf("%s exited with code %d", n.name, code)
+		return exitError{n.name, code}
 	}
 	return err
 }
+
+type exitError struct {
+	name string
+	code int64
+}
+
+func (e exitError) Error() string { return fmt.Sprintf("%s exited with code %d", e.name, e.code) }
 
 func (n *node) start(ctx context.Context) error {
 	if _, err := engine.ContainerStart(ctx, n.id, client.ContainerStartOptions{}); err != nil {
