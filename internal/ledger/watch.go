@@ -62,7 +62,7 @@ func newWatchers(db *postgres.DB, log *slog.Logger) *watchers {
 	w := &watchers{byTopic: map[Topic]map[*Watch]struct{}{}}
 	w.ended, w.end = context.WithCancel(context.Background())
 	w.listen = sync.OnceFunc(func() {
-		w.listening.Go(func() { db.Listen(w.ended, log, changeChannel, w.signalAll, w.heard) })
+		w.listening.Go(func() { db.Listen(w.ended, log, []string{changeChannel}, w.signalAll, w.heard) })
 	})
 	w.announcements.Send = func(ctx context.Context, topics []string) time.Duration {
 		var payloads []string
@@ -145,7 +145,7 @@ func (w *watchers) announce(records []*govern.Record) {
 	w.announcements.Add(topics...)
 }
 
-func (w *watchers) heard(payload string) {
+func (w *watchers) heard(_, payload string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for topic := range strings.FieldsSeq(payload) {

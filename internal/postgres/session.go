@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -21,28 +22,30 @@ func (s Store) Notify(ctx context.Context, channel string, payloads []string) er
 	return err
 }
 
-// Listen calls heard with each payload sent on the channel until ctx ends. It
+// Listen calls heard with each payload sent on the channels until ctx ends. It
 // replaces a connection that is cut or silent. Notifications sent meanwhile are
 // lost, so it calls connected each time it has begun to listen.
-func (d *DB) Listen(ctx context.Context, log *slog.Logger, channel string, connected func(), heard func(payload string)) {
-	d.keepSession(ctx, log.With("session", channel), func(conn *pgx.Conn) error {
+func (d *DB) Listen(ctx context.Context, log *slog.Logger, channels []string, connected func(), heard func(channel, payload string)) {
+	d.keepSession(ctx, log.With("session", channels[0]), func(conn *pgx.Conn) error {
 		var schema string
 		if err := conn.QueryRow(ctx, `SELECT current_schema()`).Scan(&schema); err != nil {
 			return err
 		}
-		if _, err := conn.Exec(ctx, "LISTEN "+pgx.Identifier{schema + "." + channel}.Sanitize()); err != nil {
-			return err
+		for _, channel := range channels {
+			if _, err := conn.Exec(ctx, "LISTEN "+pgx.Identifier{schema + "." + channel}.Sanitize()); err != nil {
+				return err
+			}
 		}
 		connected()
 		for {
-			if err := hearUntilPing(ctx, conn, heard); err != nil {
+			if err := hearUntilPing(ctx, conn, schema, heard); err != nil {
 				return err
 			}
 		}
 	})
 }
 
-func hearUntilPing(ctx context.Context, conn *pgx.Conn, heard func(string)) error {
+func hearUntilPing(ctx context.Context, conn *pgx.Conn, schema string, heard func(channel, payload string)) error {
 	listening, cancel := context.WithTimeout(ctx, listenPing)
 	defer cancel()
 	for {
@@ -53,7 +56,7 @@ func hearUntilPing(ctx context.Context, conn *pgx.Conn, heard func(string)) erro
 		if err != nil {
 			return err
 		}
-		heard(notification.Payload)
+		heard(strings.TrimPrefix(notification.Channel, schema+"."), notification.Payload)
 	}
 }
 

@@ -2,32 +2,65 @@ package queue
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 )
 
-// overhearingDriver passes on the insert notifications that River receives.
-// River drops those for a queue that is not running, and they are the reason to
-// start it. A second LISTEN would wake one more server process for every proposal.
-type overhearingDriver struct {
+const notificationBuffer = 1024
+
+var riverChannels = []string{insertChannel, "river_control", "river_leadership"}
+
+// listeningDriver gives River its notifications from a connection of Govern's, for two reasons.
+// River's own pause before reconnecting doubles with every failure since it started, up to
+// eight minutes. And River drops a notification for a queue that is not running, which is the
+// reason to start it; a second LISTEN would wake one more server process for every proposal.
+type listeningDriver struct {
 	*riverpgxv5.Driver
-	heard func(payload string)
+	listener listener
 }
 
-func (d overhearingDriver) GetListener(params *riverdriver.GetListenenerParams) riverdriver.Listener {
-	return overhearingListener{d.Driver.GetListener(params), d.heard}
+func (d listeningDriver) GetListener(*riverdriver.GetListenenerParams) riverdriver.Listener {
+	return d.listener
 }
 
-type overhearingListener struct {
-	riverdriver.Listener
-	heard func(payload string)
+// listener is a riverdriver.Listener that never fails, so that River never backs off.
+type listener chan *riverdriver.Notification
+
+// listen passes notifications on until ctx ends. Polling finds what is sent while it reconnects.
+func (r *Runner) listen(ctx context.Context) {
+	r.db.Listen(ctx, r.log, riverChannels, func() {}, func(channel, payload string) {
+		if channel == insertChannel {
+			r.hosts.heard(payload)
+		}
+		select {
+		case r.listener <- &riverdriver.Notification{Topic: channel, Payload: payload}:
+		default: // River has stopped, or is behind and about to fetch anyway
+		}
+	})
 }
 
-func (l overhearingListener) WaitForNotification(ctx context.Context) (*riverdriver.Notification, error) {
-	notification, err := l.Listener.WaitForNotification(ctx)
-	if err == nil && notification.Topic == insertChannel {
-		l.heard(notification.Payload)
+func (l listener) WaitForNotification(ctx context.Context) (*riverdriver.Notification, error) {
+	select {
+	case notification := <-l:
+		return notification, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
 	}
-	return notification, err
 }
+
+func (listener) Listen(_ context.Context, channel string) error {
+	if !slices.Contains(riverChannels, channel) {
+		return fmt.Errorf("the channel %s is not one that Govern listens on", channel)
+	}
+	return nil
+}
+
+func (listener) Connect(context.Context) error          { return nil }
+func (listener) Ping(context.Context) error             { return nil }
+func (listener) Unlisten(context.Context, string) error { return nil }
+func (listener) Close(context.Context) error            { return nil }
+func (listener) Schema() string                         { return "" }
+func (listener) SetAfterConnectExec(string)             {}

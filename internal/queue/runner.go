@@ -51,23 +51,24 @@ type Options struct {
 
 // Runner works the jobs of every host that has some.
 type Runner struct {
-	options Options
-	id      int32
-	db      *postgres.DB
-	log     *slog.Logger
-	client  *river.Client[pgx.Tx]
-	hosts   *hostQueues
-	missing map[string]time.Time // workers that hold jobs but no lock, and since when
+	options  Options
+	id       int32
+	db       *postgres.DB
+	log      *slog.Logger
+	client   *river.Client[pgx.Tx]
+	hosts    *hostQueues
+	listener listener
+	missing  map[string]time.Time // workers that hold jobs but no lock, and since when
 }
 
 // NewRunner returns a runner that has not started.
 func (q *Queue) NewRunner(db *postgres.DB, log *slog.Logger, options Options) (*Runner, error) {
 	r := &Runner{options: options, id: rand.Int32N(math.MaxInt32), db: db, log: log} //nolint:gosec // an id, not a secret
-	r.hosts = newHostQueues(r)
+	r.hosts, r.listener = newHostQueues(r), make(listener, notificationBuffer)
 	workers := river.NewWorkers()
 	river.AddWorker(workers, &deliverWorker{runner: r, queue: q})
 	var err error
-	r.client, err = river.NewClient(overhearingDriver{riverpgxv5.New(db.Hot.Pgx), r.hosts.heard}, &river.Config{
+	r.client, err = river.NewClient(listeningDriver{riverpgxv5.New(db.Hot.Pgx), r.listener}, &river.Config{
 		ID:                          workerID(r.id),
 		Logger:                      slog.New(warningsOnly{log.Handler()}),
 		Workers:                     workers,
@@ -92,6 +93,7 @@ func (r *Runner) Run(ctx context.Context) error {
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer stop()
+	background.Go(func() { r.listen(working) })
 	present := make(chan struct{})
 	background.Go(func() {
 		r.db.StayPresent(working, r.log, r.id, r.options.Name, sync.OnceFunc(func() { close(present) }))
