@@ -34,7 +34,7 @@ func advise(host operations.HostStatus, workspace string) *advice {
 	case host.Health == operations.HealthFailing:
 		return &advice{
 			"Each waiting proposal shows the host's reply. Once the host is mended, retry them without delay:",
-			command + "redeliver --host=" + name + " --status proposed",
+			command + "redeliver --host=" + name,
 		}
 	case host.Health == operations.HealthBehind:
 		return &advice{"The workers are too few or held up, or the host is slow. Check the installation:", command + "doctor"}

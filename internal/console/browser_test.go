@@ -10,6 +10,7 @@ import (
 
 	"github.com/tonetify/govern/client"
 	"github.com/tonetify/govern/internal/browsertest"
+	"github.com/tonetify/govern/internal/govern"
 )
 
 func TestInABrowser(t *testing.T) {
@@ -48,6 +49,15 @@ func TestInABrowser(t *testing.T) {
 				t.Errorf("%s is wider than %d pixels", name, screen.width)
 			}
 			b.Screenshot(fmt.Sprintf("%s-%d-%s", name, screen.width, screen.scheme))
+		}
+	}
+
+	// The longest names, with nowhere to break, still fit a phone.
+	unbroken := strings.Repeat("W", govern.MaxNameLength)
+	wide := s.Host(unbroken, nil).Propose(fmt.Sprintf(`"kind":%q,"display":{"title":%[1]q},"payload":{%[1]q:%[1]q}`, unbroken))
+	for _, path := range []string{"/console", "/console/proposals?kind=" + unbroken, "/console/proposals/" + wide} {
+		if b.Do(chromedp.Navigate(s.URL + path)); b.ScrollsSideways() {
+			t.Errorf("long names make %.40s wider than a phone", path)
 		}
 	}
 

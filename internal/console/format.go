@@ -38,6 +38,8 @@ func ago(t time.Time) string {
 	}
 }
 
+func age(t time.Time) string { return span(max(0, time.Since(t))) }
+
 // span prints a duration in the largest unit that it has at least two of.
 func span(d time.Duration) string {
 	switch {

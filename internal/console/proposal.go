@@ -21,6 +21,7 @@ type proposalPage struct {
 	govern.Proposal
 	Message *govern.Message
 
+	Emptied        bool // by retention
 	Title, Summary string
 	Display        jsontext.Value // what it has besides Title and Summary
 	Review         review
@@ -96,6 +97,7 @@ func (p *proposalPage) readContent() (err error) {
 	if p.Title = titleOf(display, p.Kind); display.Get("body").Kind() == jsontext.KindString {
 		p.Summary, display = strictjson.Text(display.Get("body")), display.Without("body")
 	}
+	p.Emptied = display.Get("title") == nil // every proposal is created with one
 	p.Display = display.Without("title").JSON()
 
 	var rest strictjson.Object

@@ -25,7 +25,7 @@ var (
 	templates = sync.OnceValue(func() *template.Template {
 		return template.Must(template.New("").Funcs(template.FuncMap{
 			"clip": strictjson.Clip, "displayURL": govern.DisplayURL, "now": time.Now,
-			"ago": ago, "span": span, "seconds": seconds, "stamp": stamp, "count": count[int], "count64": count[int64],
+			"ago": ago, "age": age, "span": span, "seconds": seconds, "stamp": stamp, "count": count[int], "count64": count[int64],
 			"tone": tone, "meaning": timeline.Meaning, "excerpt": excerptOf, "prose": prose,
 		}).ParseFS(files, "templates/*.html"))
 	})

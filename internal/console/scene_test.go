@@ -44,6 +44,8 @@ func newScene(t *testing.T) *scene {
 	governtest.Eventually(t, "the outage and the deliveries to be on record", func() bool {
 		return s.Count(`SELECT count(*) FROM host_health WHERE down_since IS NOT NULL AND last_error <> '' OR last_success_at IS NOT NULL`) == 3
 	})
+	s.Exec(`UPDATE host_health SET down_since = down_since - interval '150 minutes', last_success_at = down_since - interval '150 minutes'
+		WHERE down_since IS NOT NULL`)
 	s.Exec(`INSERT INTO host_activity (host_id, hour, delivered, failed)
 		SELECT id, date_trunc('hour', now()) - ago * interval '1 hour',
 			CASE WHEN name = 'billing' AND ago < 3 THEN 0 ELSE (150 + 95 * sin(ago / 3.6 + 1.2) + ago * id * 37 % 45) * 4 / (id + 2) END,
