@@ -138,7 +138,7 @@ func (e *Env) Go(run func(context.Context) error) (stop func()) {
 	return stop
 }
 
-// Key creates a key in the default workspace, and returns its token.
+// Key creates a key in the operator's workspace, and returns its token.
 func (e *Env) Key(request govern.KeyRequest) string {
 	e.T.Helper()
 	_, token, err := e.App.Registry.CreateKey(e.T.Context(), e.Operator, request)

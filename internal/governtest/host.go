@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tonetify/govern/internal/openapi/openapitest"
 	"github.com/tonetify/govern/internal/registry"
 	"github.com/tonetify/govern/internal/secret"
 	"github.com/tonetify/govern/internal/strictjson"
@@ -27,6 +28,9 @@ type Host struct {
 	handler  http.HandlerFunc
 	requests []Request
 }
+
+// webhooks names what the OpenAPI document says that each of a host's paths receives.
+var webhooks = map[string]string{"/sink": "delivery", "/advisor": "toolCall"}
 
 // Request is one that a host received.
 type Request struct {
@@ -76,7 +80,10 @@ func (h *Host) Requests() []Request {
 }
 
 func (h *Host) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	body, _ := io.ReadAll(r.Body)
+	body, err := io.ReadAll(r.Body)
+	if webhook := webhooks[r.URL.Path]; webhook != "" && err == nil {
+		h.env.checkDrift("the "+webhook, openapitest.Published().CheckWebhook(webhook, r.Header, body))
+	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	id := r.Header.Get("Webhook-Id")
 	h.mu.Lock()

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/tonetify/govern/internal/openapi/openapitest"
 )
 
 var transport = &http.Transport{MaxIdleConnsPerHost: 64}
@@ -30,7 +32,8 @@ func (e *Env) Post(key, path, body string, headers ...string) Response {
 	return e.Do(http.MethodPost, key, path, body, headers...)
 }
 
-// Do makes one request. It is safe to call from any goroutine.
+// Do makes one request, and fails the test if the exchange departs from the
+// OpenAPI document. It is safe to call from any goroutine.
 func (e *Env) Do(method, key, path, body string, headers ...string) Response {
 	e.T.Helper()
 	if strings.HasPrefix(path, "/") {
@@ -62,7 +65,16 @@ func (e *Env) roundTrip(method, key, url, body string, headers []string) (Respon
 	}
 	defer response.Body.Close()
 	reply, err := io.ReadAll(response.Body)
+	if err == nil {
+		e.checkDrift(method+" "+request.URL.Path, openapitest.Published().CheckExchange(request, []byte(body), response, reply))
+	}
 	return Response{Status: response.StatusCode, Header: response.Header, Body: string(reply)}, err
+}
+
+func (e *Env) checkDrift(what string, drift error) {
+	if drift != nil {
+		e.T.Errorf("%s departs from internal/openapi/openapi.yaml: %.1000v", what, drift)
+	}
 }
 
 // Want ends the test unless the reply has this status.
