@@ -3,7 +3,9 @@ package govern
 import (
 	"cmp"
 	"net/url"
+	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
@@ -76,8 +78,8 @@ func readBinding(member strictjson.Member) (BindingRequest, error) {
 		return BindingRequest{}, err
 	}
 	b := BindingRequest{Binding: Binding{Name: member.Name, URL: sent.URL}, APIKeyEnv: sent.APIKeyEnv}
-	if u, err := url.Parse(b.URL); err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" || len(b.URL) > maxURLBytes {
-		return b, Invalid(b.Field("url"), "must be an absolute https URL of at most %d bytes", maxURLBytes)
+	if !callable(b.URL) {
+		return b, Invalid(b.Field("url"), "must be an absolute https URL of at most %d bytes, with no spaces and a valid port", maxURLBytes)
 	}
 	if (sent.APIKeyEnv == "") == (sent.CredentialID == "") {
 		return b, Invalid("capabilities."+b.Name, "has a url, so it needs exactly one of api_key_env and credential_id")
@@ -89,6 +91,16 @@ func readBinding(member strictjson.Member) (BindingRequest, error) {
 	}
 	b.Version, err = ReadReference(b.Field("version"), sent.Version)
 	return b, err
+}
+
+// callable asks more than url.Parse, which takes spaces, any port, and control characters in a fragment.
+func callable(address string) bool {
+	u, err := url.Parse(address)
+	if err != nil || len(address) > maxURLBytes || strings.ContainsFunc(address, func(r rune) bool { return r <= ' ' || unicode.IsControl(r) }) {
+		return false
+	}
+	_, portErr := strconv.ParseUint(cmp.Or(u.Port(), "443"), 10, 16)
+	return portErr == nil && u.Hostname() != "" && (u.Scheme == "https" || u.Scheme == "http")
 }
 
 // ReadHostKey trims a host's key, which often comes from a file, and checks that it can be sent in a header.

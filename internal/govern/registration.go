@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -107,8 +108,9 @@ func SameDocument(a, b []byte) bool {
 
 // ShowProfile returns a stored profile with the credential_id of each binding.
 func ShowProfile(document []byte, bindings []Binding) (jsontext.Value, error) {
+	// Not strictjson: what was moved under "registration" may now nest past its limit.
 	var profile, capabilities strictjson.Object
-	if err := cmp.Or(strictjson.Unmarshal(document, &profile), strictjson.Unmarshal(profile.Get("capabilities"), &capabilities)); err != nil {
+	if err := cmp.Or(json.Unmarshal(document, &profile), json.Unmarshal(profile.Get("capabilities"), &capabilities)); err != nil {
 		return nil, err
 	}
 	for i, member := range capabilities {
@@ -117,7 +119,7 @@ func ShowProfile(document []byte, bindings []Binding) (jsontext.Value, error) {
 			continue
 		}
 		var capability strictjson.Object
-		if err := strictjson.Unmarshal(member.Value, &capability); err != nil {
+		if err := json.Unmarshal(member.Value, &capability); err != nil {
 			return nil, err
 		}
 		capability.Set("credential_id", strictjson.Quote(bound.CredentialID.String()))
