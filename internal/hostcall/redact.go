@@ -23,9 +23,9 @@ const (
 // Redactor finds a host's secrets in what the host sends back, however an error page has spelt them.
 type Redactor struct{ spellings [][]byte }
 
-// NewRedactor returns the redactor for a target's secrets.
-func NewRedactor(to Target) Redactor {
-	secrets := []string{to.Key}
+// NewRedactor returns the redactor for a target's secrets, and for any other keys of its host.
+func NewRedactor(to Target, otherKeys ...string) Redactor {
+	secrets := append([]string{to.Key}, otherKeys...)
 	for _, signing := range to.SigningSecrets {
 		secrets = append(secrets, strings.TrimPrefix(signing.Secret, SigningSecretPrefix))
 	}

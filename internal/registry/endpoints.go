@@ -43,7 +43,23 @@ func (r *Registry) loadEndpoint(ctx context.Context, profile govern.Scope, name 
 	if target.SigningSecrets, err = r.signingSecrets(ctx, r.db.Store, profile.HostID); err != nil {
 		return nil, err
 	}
-	return &Endpoint{Binding: *binding, Target: target, Redactor: hostcall.NewRedactor(target)}, nil
+	// A tool with a key of its own can still leak a sink's, with which an agent could accept its own proposals.
+	sinkKeys, err := r.sinkKeys(ctx, profile.HostID)
+	if err != nil {
+		return nil, err
+	}
+	return &Endpoint{Binding: *binding, Target: target, Redactor: hostcall.NewRedactor(target, sinkKeys...)}, nil
+}
+
+func (r *Registry) sinkKeys(ctx context.Context, hostID int64) ([]string, error) {
+	credentials, err := r.db.SinkCredentials(ctx, hostID)
+	keys := make([]string, len(credentials))
+	for i, credential := range credentials {
+		if keys[i], err = r.open(credential); err != nil {
+			return nil, err
+		}
+	}
+	return keys, err
 }
 
 func (r *Registry) signingSecrets(ctx context.Context, store postgres.Store, hostID int64) ([]hostcall.SigningSecret, error) {
