@@ -84,12 +84,25 @@ func (c *call) hurry() (cancel context.CancelFunc) {
 	return cancel
 }
 
-func (c *call) authorize(route Route) (err error) {
+func (c *call) authenticate() (err error) {
 	scheme, token, _ := strings.Cut(c.header("Authorization"), " ")
 	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
 		return govern.Errorf(govern.CodeUnauthenticated, "send a key as Authorization: Bearer KEY")
 	}
-	if c.key, err = c.Registry.Authenticate(c.ctx, token); err != nil {
+	c.key, err = c.Registry.Authenticate(c.ctx, token)
+	return err
+}
+
+// afterWait checks the key again, since it may have been revoked while the reply was held.
+func (c *call) afterWait(wait time.Duration, err error) error {
+	if err != nil || wait == 0 {
+		return err
+	}
+	return c.authenticate()
+}
+
+func (c *call) authorize(route Route) error {
+	if err := c.authenticate(); err != nil {
 		return err
 	}
 	if slices.Contains(route.Roles, c.key.Role) {

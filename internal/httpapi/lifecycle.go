@@ -72,7 +72,7 @@ func readFeed(c *call) error {
 		return err
 	}
 	page, err := c.Proposals.Feed(c.ctx, c.key, paging, wait)
-	if err != nil {
+	if err := c.afterWait(wait, err); err != nil {
 		return err
 	}
 	return c.reply(http.StatusOK, page)

@@ -43,7 +43,7 @@ func getProposal(c *call) error {
 		return err
 	}
 	proposal, err := c.Proposals.Await(c.ctx, c.key, id, wait, while)
-	if err != nil {
+	if err := c.afterWait(wait, err); err != nil {
 		return err
 	}
 	defer c.hurry()()
