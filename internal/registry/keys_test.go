@@ -1,0 +1,55 @@
+package registry_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/tonetify/govern/internal/govern"
+	"github.com/tonetify/govern/internal/governtest"
+)
+
+func TestCreateKeyRefusesWhatDoesNotSuitItsRole(t *testing.T) {
+	t.Parallel()
+	env := governtest.NewWithoutWorker(t)
+	env.Host("shop", nil)
+	env.Workspace("staging").Host("elsewhere", nil)
+	const invalid = govern.CodeInvalidRequest
+	for _, c := range []struct {
+		request govern.KeyRequest
+		code    govern.Code
+		field   string
+	}{
+		{govern.KeyRequest{Role: "root"}, invalid, "role"},
+		{govern.KeyRequest{Role: govern.RoleAdmin, Profile: "shop"}, invalid, "role"},
+		{govern.KeyRequest{Role: govern.RoleAgent, Host: "shop"}, invalid, "role"},
+		{govern.KeyRequest{Role: govern.RoleAgent, Tools: []string{govern.SinkBinding}}, invalid, "tools"},
+		{govern.KeyRequest{Role: govern.RoleAgent, Profile: "elsewhere"}, govern.CodeNotFound, "bot_profile_id"},
+		{govern.KeyRequest{Role: govern.RoleHost}, invalid, "host"},
+		{govern.KeyRequest{Role: govern.RoleHost, Host: "elsewhere"}, govern.CodeNotFound, "host"},
+		{govern.KeyRequest{Role: govern.RoleHost, Host: "shop", Writers: []govern.Writer{govern.WriterTonetify}}, govern.CodeInvalidWriter, "writers"},
+	} {
+		_, _, err := env.App.Registry.CreateKey(t.Context(), env.Operator, c.request)
+		wantRefusal(t, fmt.Sprintf("%+v", c.request), err, c.code, c.field)
+	}
+}
+
+func TestKeysAreListedAndRevokedOnlyInTheirWorkspace(t *testing.T) {
+	t.Parallel()
+	env := governtest.NewWithoutWorker(t)
+	staging := env.Workspace("staging")
+	keys, err := env.App.Registry.Keys(t.Context(), staging.Operator)
+	if env.Must(err); len(keys) != 2 || keys[0].Workspace != "staging" {
+		t.Fatalf("got %+v, want staging's two keys", keys)
+	}
+
+	wantRefusal(t, "from another workspace", env.App.Registry.RevokeKey(t.Context(), env.Operator, keys[0].ID), govern.CodeNotFound, "")
+	wantLifetimes(env, "refused", []string{staging.AgentKey}, "for good")
+	for range 2 {
+		env.Must(env.App.Registry.RevokeKey(t.Context(), staging.Operator, keys[0].ID))
+	}
+	wantLifetimes(env, "revoked", []string{staging.AgentKey, staging.AdminKey, env.AgentKey}, "ended", "for good", "for good")
+
+	if _, err := env.App.Registry.CreateWorkspace(t.Context(), "test", "staging"); govern.CodeOf(err) == "" {
+		t.Errorf("a second workspace of one name: got %v, want a refusal", err)
+	}
+}
