@@ -13,7 +13,7 @@ import (
 
 const (
 	// A host is down after this many failures in a row. If it answered a moment
-	// ago, the failures may be a run of bad proposals, and it takes more.
+	// ago, or came back recently, they may be a run of bad proposals, and it takes more.
 	downAfter     = 5
 	busyDownAfter = 50
 	moment        = time.Second
@@ -33,11 +33,13 @@ type gate struct {
 	unreported bool      // this worker found it down, or was asked to wait longer, and has yet to say so
 	failures   int       // in a row, that point to an outage
 	lastAnswer time.Time // that did not
+	cameBack   time.Time // from its last outage, whichever worker saw it
 	holdUntil  time.Time // the latest Retry-After among those failures
 	activity   postgres.Activity
 
 	choosing                 sync.Mutex
 	newestProbed, lastProbed uuid.UUID
+	leap                     bool // the next probe is chosen at random
 }
 
 // gates holds a gate for each host that this worker has met.
@@ -107,11 +109,11 @@ func (g *gate) leave(m *made, now time.Time) {
 	if g.hold(m, now) && g.down {
 		g.unreported = true
 	}
-	quiet := now.Sub(g.lastAnswer)
-	if g.down || !m.first && quiet < recently {
+	if g.down || !m.first && now.Sub(later(g.lastAnswer, g.cameBack)) < recently {
 		return
 	}
-	if g.failures++; g.failures >= busyDownAfter || g.failures >= downAfter && quiet > moment {
+	trusted := now.Sub(g.lastAnswer) <= moment || now.Sub(g.cameBack) < recently && m.retryAfter == 0
+	if g.failures++; g.failures >= busyDownAfter || g.failures >= downAfter && !trusted {
 		g.down, g.unreported = true, true
 	}
 }
@@ -165,14 +167,14 @@ func (g *gate) takeReport() (holdUntil time.Time, due bool) {
 }
 
 // learn takes in what the database says, unless this worker knows better.
-func (g *gate) learn(down bool) {
+func (g *gate) learn(down bool, now time.Time) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.unreported || g.down == down {
 		return
 	}
 	if g.down = down; !down {
-		g.failures, g.holdUntil = 0, time.Time{}
+		g.failures, g.holdUntil, g.cameBack = 0, time.Time{}, now
 	}
 }
 

@@ -26,8 +26,9 @@ type ending struct {
 }
 
 // gateAfter returns a gate whose attempts all started before the first of them ended.
-func gateAfter(endings ...ending) *gate {
-	g := new(gate)
+func gateAfter(endings ...ending) *gate { return new(gate).after(endings...) }
+
+func (g *gate) after(endings ...ending) *gate {
 	for _, e := range endings {
 		for range e.count {
 			g.enter()
@@ -66,6 +67,23 @@ func TestGateTellsAnOutageFromBadProposals(t *testing.T) {
 	}
 }
 
+func TestGateTrustsAHostThatAnotherWorkerSawComeBack(t *testing.T) {
+	t.Parallel()
+	for ending, down := range map[ending]bool{
+		{1000, outageAgain, recently / 2}:         false,
+		{busyDownAfter - 1, outage, recently / 2}: false,
+		{busyDownAfter, outage, recently / 2}:     true,
+		{downAfter, askedToPause, recently / 2}:   true,
+		{downAfter, outage, recently}:             true,
+	} {
+		g := new(gate)
+		g.learn(true, noon)
+		if g.learn(false, noon); g.after(ending).isDown() != down {
+			t.Errorf("%d failures after %s: down is %t", ending.count, ending.after, !down)
+		}
+	}
+}
+
 func TestGateHoldsProbesUntilRetryAfter(t *testing.T) {
 	t.Parallel()
 	g := gateAfter(ending{1, askedToPause, 0}, ending{downAfter, outage, time.Second})
@@ -77,8 +95,8 @@ func TestGateHoldsProbesUntilRetryAfter(t *testing.T) {
 		t.Error("a probe's own Retry-After does not hold the next")
 	}
 
-	g.learn(false)
-	if g.learn(true); !g.mayProbe(noon) {
+	g.learn(false, noon)
+	if g.learn(true, noon); !g.mayProbe(noon) {
 		t.Error("a Retry-After outlived its outage")
 	}
 }
@@ -86,14 +104,14 @@ func TestGateHoldsProbesUntilRetryAfter(t *testing.T) {
 func TestGateKeepsAnOutageUntilItIsReported(t *testing.T) {
 	t.Parallel()
 	g := gateAfter(ending{downAfter, outage, 0})
-	if g.learn(false); !g.isDown() {
+	if g.learn(false, noon); !g.isDown() {
 		t.Fatal("the database's older word ended the outage")
 	}
 	g.takeReport()
 	if _, again := g.takeReport(); again {
 		t.Error("one outage was reported twice")
 	}
-	if g.learn(false); g.isDown() {
+	if g.learn(false, noon); g.isDown() {
 		t.Error("the database's newer word did not end the outage")
 	}
 }
@@ -103,7 +121,7 @@ func TestQueueIsParkedOnlyOnceItsAttemptsEnd(t *testing.T) {
 	var gs gates
 	g := gs.of(1)
 	g.enter()
-	if g.learn(true); gs.parked(1) {
+	if g.learn(true, noon); gs.parked(1) {
 		t.Error("parked with an attempt in flight")
 	}
 	if g.leave(nil, noon); !gs.parked(1) || gs.parked(2) {

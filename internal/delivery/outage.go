@@ -3,6 +3,7 @@ package delivery
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"time"
 
 	"github.com/google/uuid"
@@ -11,8 +12,12 @@ import (
 	"github.com/tonetify/govern/internal/postgres"
 )
 
-// probeInterval is a little under two ticks, so that a lone worker probes once a second.
-const probeInterval = 2*tick - 50*time.Millisecond
+const (
+	// probeInterval is a little under two ticks, so that a lone worker probes once a second.
+	probeInterval = 2*tick - 50*time.Millisecond
+
+	maxLeap = 10_000 // proposals that one probe may be chosen from
+)
 
 // watchHosts shares outages between the workers, and probes the hosts that are
 // down. Their jobs stay in the queue meanwhile, untouched.
@@ -36,13 +41,13 @@ func (w *Worker) watchHosts(ctx context.Context) error {
 			w.gates.of(host.HostID)
 		}
 	}
+	now := time.Now()
 	for hostID, gate := range w.gates.all() {
-		gate.learn(down[hostID])
+		gate.learn(down[hostID], now)
 	}
 	if len(down) == 0 {
 		return nil
 	}
-	now := time.Now()
 	claimed, err := w.DB.ClaimProbes(ctx, now, now.Add(probeInterval))
 	for _, hostID := range claimed {
 		// Side by side, so that one which hangs does not hide the host's return.
@@ -94,18 +99,32 @@ func (w *Worker) probe(ctx context.Context, hostID int64) error {
 	return w.DB.Hot.MarkHostUp(ctx, hostID, time.Now())
 }
 
-// chooseProbe tries each new arrival once and otherwise walks the backlog, so
-// that proposals which always fail cannot make a healthy host look down for good.
+// chooseProbe keeps proposals that always fail from making a healthy host look
+// down for good. It tries each new arrival once. Otherwise it takes turns between
+// a walk, which misses none, and a random leap, which gets past a long run of them.
 func (w *Worker) chooseProbe(ctx context.Context, hostID int64, g *gate) (uuid.UUID, error) {
 	g.choosing.Lock()
 	defer g.choosing.Unlock()
-	newest, err := w.DB.Hot.NewestWaiting(ctx, hostID, uuid.Max)
-	if err != nil || newest != g.newestProbed {
-		g.newestProbed, g.lastProbed = newest, newest
-		return newest, err
+	newest, err := w.DB.Hot.NewestWaiting(ctx, hostID, uuid.Max, 1)
+	if len(newest) == 0 {
+		return uuid.Nil, err
 	}
-	if g.lastProbed, err = w.DB.Hot.NewestWaiting(ctx, hostID, g.lastProbed); g.lastProbed == uuid.Nil {
-		g.lastProbed = newest
+	if newest[0] != g.newestProbed {
+		g.newestProbed, g.lastProbed, g.leap = newest[0], newest[0], false
+		return newest[0], nil
+	}
+	leap, reach := g.leap, 1
+	if g.leap = !leap; leap {
+		reach = maxLeap
+	}
+	older, err := w.DB.Hot.NewestWaiting(ctx, hostID, g.lastProbed, reach)
+	switch {
+	case len(older) == 0:
+		g.lastProbed = newest[0]
+	case leap:
+		return older[rand.N(len(older))], nil //nolint:gosec // a choice, not a secret
+	default:
+		g.lastProbed = older[0]
 	}
 	return g.lastProbed, err
 }

@@ -28,13 +28,9 @@ func (s Store) CountBacklog(ctx context.Context, profile govern.Scope) (int64, e
 	return s.q.CountBacklog(ctx, profile.HostID, profile.ProfileID)
 }
 
-// NewestWaiting returns a host's newest waiting proposal below an id, or uuid.Nil.
-func (s Store) NewestWaiting(ctx context.Context, hostID int64, below uuid.UUID) (uuid.UUID, error) {
-	ids, err := s.q.BacklogBelow(ctx, hostID, below, 1)
-	if len(ids) == 0 {
-		return uuid.Nil, err
-	}
-	return ids[0], nil
+// NewestWaiting returns a host's waiting proposals below an id, newest first.
+func (s Store) NewestWaiting(ctx context.Context, hostID int64, below uuid.UUID, limit int) ([]uuid.UUID, error) {
+	return s.q.BacklogBelow(ctx, hostID, below, int4(limit))
 }
 
 // RetriesScheduledBefore returns a host's deliveries, above an id, that still wait out a delay earned before wakeAt.
