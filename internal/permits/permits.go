@@ -32,7 +32,10 @@ func New(db *postgres.DB, l *ledger.Ledger) *Service { return &Service{db: db, l
 func (s *Service) Issue(ctx context.Context, key govern.Key, proposalID uuid.UUID) (_ govern.Permit, credential string, _ error) {
 	credential = secret.NewToken(credentialPrefix + hex.EncodeToString(proposalID[:]) + "_")
 	permit, _, err := s.decide(ctx, key, proposalID, credential, (*govern.Record).IssuePermit)
-	return permit, credential, err
+	if err != nil {
+		return govern.Permit{}, "", err
+	}
+	return permit, credential, nil
 }
 
 // Redeem spends a credential, and returns its permit and its proposal.

@@ -1,0 +1,154 @@
+package queue_test
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+
+	"github.com/tonetify/govern/internal/governtest"
+	"github.com/tonetify/govern/internal/postgres"
+	"github.com/tonetify/govern/internal/queue"
+)
+
+var quiet = slog.New(slog.DiscardHandler)
+
+func newQueue(env *governtest.Env) *queue.Queue {
+	env.T.Helper()
+	q, err := queue.New(env.App.DB, quiet)
+	env.Must(err)
+	env.T.Cleanup(q.Flush)
+	return q
+}
+
+func startRunner(env *governtest.Env, options queue.Options) *queue.Runner {
+	env.T.Helper()
+	options.Slots, options.JobTimeout = 10, time.Hour
+	if options.Parked == nil {
+		options.Parked = func(int64) bool { return false }
+	}
+	runner, err := newQueue(env).NewRunner(env.App.DB, quiet, options)
+	env.Must(err)
+	env.Go(runner.Run)
+	return runner
+}
+
+type anyDelivery struct{}
+
+func (anyDelivery) Kind() string { return "deliver" }
+
+// Wake imitates a notification that is River's own business, so an upgrade could break it unseen.
+func TestWakeReachesARiverThatNeverPolls(t *testing.T) {
+	t.Parallel()
+	env := governtest.NewWithoutWorker(t)
+	host := env.Host("shop", nil)
+	host.Propose()
+
+	var worked atomic.Int64
+	workers := river.NewWorkers()
+	river.AddWorker(workers, river.WorkFunc(func(context.Context, *river.Job[anyDelivery]) error {
+		worked.Add(1)
+		return nil
+	}))
+	stock, err := river.NewClient(riverpgxv5.New(env.App.DB.Hot.Pgx), &river.Config{
+		Workers: workers, Logger: quiet, FetchPollInterval: time.Hour, Queues: map[string]river.QueueConfig{"host_1": {MaxWorkers: 10}},
+	})
+	env.Must(err)
+	env.Must(stock.Start(t.Context()))
+	t.Cleanup(func() { <-stock.Stopped() })
+	waitFor := func(jobs int64, which string) {
+		t.Helper()
+		governtest.Eventually(t, which, func() bool { return worked.Load() == jobs })
+	}
+	waitFor(1, "the job that River finds when it starts")
+
+	host.Propose()
+	waitFor(2, "a new proposal's job")
+
+	env.Exec(`INSERT INTO river_job (kind, queue, max_attempts, args) VALUES ('deliver', 'host_1', 1, '{}')`)
+	newQueue(env).Wake(1)
+	waitFor(3, "a job that only Wake has announced")
+}
+
+func TestJobRunsUntilItIsDone(t *testing.T) {
+	t.Parallel()
+	env := governtest.NewWithoutWorker(t)
+	id := uuid.MustParse(env.Host("shop", nil).Propose())
+	// River discards a job that has used up its attempts, and only the fault may count as one.
+	env.Exec(`UPDATE river_job SET max_attempts = 2`)
+
+	var runs atomic.Int64
+	startRunner(env, queue.Options{Work: func(_ context.Context, job queue.Job) (time.Time, error) {
+		if job.ProposalID != id || job.HostID != 1 {
+			t.Errorf("got the job %+v", job)
+		}
+		switch runs.Add(1) {
+		case 1, 2:
+			return time.Now(), nil
+		case 3:
+			return time.Time{}, errors.New("a fault")
+		}
+		return time.Time{}, nil
+	}})
+	governtest.Eventually(t, "the job to end", func() bool {
+		return env.Count(`SELECT count(*) FROM river_job WHERE finalized_at IS NOT NULL`) == 1
+	})
+	if runs.Load() != 4 {
+		t.Errorf("the job ran %d times, want 4", runs.Load())
+	}
+}
+
+func TestParkedHostsJobsWait(t *testing.T) {
+	t.Parallel()
+	env := governtest.NewWithoutWorker(t)
+	env.Host("parked", nil).Propose()
+	env.Host("other", nil).Propose()
+	var released atomic.Bool
+	var worked atomic.Int64
+	startRunner(env, queue.Options{
+		Parked: func(hostID int64) bool { return hostID == 1 && !released.Load() },
+		Work: func(_ context.Context, job queue.Job) (time.Time, error) {
+			if job.HostID == 1 && !released.Load() {
+				t.Error("a parked host's job ran")
+			}
+			worked.Add(1)
+			return time.Time{}, nil
+		},
+	})
+	governtest.Eventually(t, "the other host's job", func() bool {
+		return env.Count(`SELECT count(*) FROM river_job WHERE finalized_at IS NOT NULL`) > 0
+	})
+	released.Store(true)
+	governtest.Eventually(t, "the parked host's job", func() bool { return worked.Load() == 2 })
+}
+
+func TestOnlyADeadWorkersJobsAreOrphans(t *testing.T) {
+	t.Parallel()
+	env := governtest.NewWithoutWorker(t)
+	host := env.Host("shop", nil)
+	orphan := host.Propose()
+	env.Exec(`UPDATE river_job SET state = 'running', attempted_at = now(), attempted_by = '{dead}'`)
+	host.Propose()
+	runner := startRunner(env, queue.Options{Work: func(context.Context, queue.Job) (time.Time, error) {
+		<-t.Context().Done()
+		return time.Time{}, nil
+	}})
+	governtest.Eventually(t, "the live job", func() bool { return env.Count(`SELECT count(*) FROM river_job WHERE state = 'running'`) == 2 })
+
+	var orphans []postgres.JobRef
+	governtest.Eventually(t, "an orphan", func() bool {
+		var err error
+		orphans, err = runner.Orphans(t.Context())
+		env.Must(err)
+		return len(orphans) > 0
+	})
+	if len(orphans) != 1 || orphans[0].ProposalID.String() != orphan {
+		t.Errorf("the orphans are %v, want only %s", orphans, orphan)
+	}
+}
