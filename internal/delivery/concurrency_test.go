@@ -1,0 +1,109 @@
+package delivery_test
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/tonetify/govern/client"
+	"github.com/tonetify/govern/internal/governtest"
+)
+
+const neverTimeOut = "GOVERN_DELIVERY_TIMEOUT=10m"
+
+func TestHangingHostFillsOnlyItsOwnSlots(t *testing.T) {
+	t.Parallel()
+	const concurrency, copies = 32, 20_000
+	env := governtest.NewWithoutWorker(t, neverTimeOut)
+	hanging, healthy := env.Host("hanging", newStall(t).serve), env.Host("healthy", nil)
+	hanging.Propose()
+	// Copies of that proposal and its job, since creating so many would take most of a test run.
+	env.Exec(`WITH ids AS (SELECT gen_random_uuid() AS id FROM generate_series(1, $1::int)),
+		jobs AS (INSERT INTO river_job (kind, queue, max_attempts, args)
+			SELECT kind, queue, max_attempts, jsonb_build_object('id', ids.id) FROM river_job, ids RETURNING id, args -> 'id' AS proposal),
+		fixed AS (INSERT INTO proposals SELECT copy.* FROM proposals p, ids,
+			jsonb_populate_record(p, jsonb_build_object('id', ids.id, 'idempotency_key', ids.id)) copy)
+		INSERT INTO proposal_states SELECT copy.* FROM proposal_states s, jobs,
+			jsonb_populate_record(s, jsonb_build_object('proposal_id', jobs.proposal, 'job_id', jobs.id)) copy`, copies)
+	env.StartWorker()
+	waitForRequests(env, hanging, concurrency)
+
+	// Not one of the hanging attempts ends, and they outnumber the connections, yet these go through.
+	for range 10 {
+		env.WaitForStatus(healthy.Propose(), client.StatusDelivered)
+	}
+	wantEachSentOnce(t, hanging, concurrency)
+}
+
+func TestMoreAttemptsThanConnections(t *testing.T) {
+	t.Parallel()
+	const concurrency = 100
+	env := governtest.New(t, neverTimeOut, "GOVERN_SINK_CONCURRENCY=100")
+	sink := newStall(t)
+	host := env.Host("shop", nil)
+	host.Answer(func(w http.ResponseWriter, r *http.Request) {
+		sink.serve(w, r)
+		host.Report(r.Header.Get("Webhook-Id"), "accepted")
+	})
+	backlog(env, host, concurrency+20)
+	waitForRequests(env, host, concurrency)
+	if inFlight := sink.waiting.Load(); inFlight > concurrency {
+		t.Errorf("%d attempts are in flight, want at most %d", inFlight, concurrency)
+	}
+	sink.release()
+	waitForDelivered(env, concurrency+20)
+	if accepted := env.Count(`SELECT count(*) FROM proposal_states WHERE status = 'accepted'`); accepted != concurrency+20 {
+		t.Errorf("%d proposals are accepted, want all", accepted)
+	}
+}
+
+func TestSeveralWorkersDeliverEachProposalOnce(t *testing.T) {
+	t.Parallel()
+	const each = 150
+	env := governtest.New(t)
+	env.StartWorker()
+	env.StartWorker()
+	hosts := []*governtest.Host{env.Host("shop", nil), env.Host("bank", nil)}
+	for range 3 {
+		for _, host := range hosts {
+			backlog(env, host, each/3)
+		}
+	}
+	waitForDelivered(env, each*len(hosts))
+	waitForNoJobs(env)
+	for _, host := range hosts {
+		wantEachSentOnce(t, host, each)
+	}
+}
+
+func TestGracefulStopRepeatsNothing(t *testing.T) {
+	t.Parallel()
+	const concurrency, waiting = 4, 40
+	env := governtest.NewWithoutWorker(t, neverTimeOut, "GOVERN_SINK_CONCURRENCY=4")
+	sink := newStall(t)
+	host := env.Host("shop", sink.serve)
+	backlog(env, host, waiting)
+	stop := env.StartWorker()
+	waitForRequests(env, host, concurrency)
+
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		stop()
+	}()
+	host.Answer(nil)
+	env.StartWorker()
+	waitForDelivered(env, waiting-concurrency)
+	select {
+	case <-stopped:
+		t.Fatal("the worker stopped with attempts in flight")
+	default:
+	}
+
+	sink.release()
+	<-stopped
+	if recorded := env.Count(`SELECT count(*) FROM attempts`); recorded != waiting {
+		t.Errorf("%d attempts are on record once the worker has stopped, want %d", recorded, waiting)
+	}
+	waitForNoJobs(env)
+	wantEachSentOnce(t, host, waiting)
+}
