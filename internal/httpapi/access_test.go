@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -170,8 +171,15 @@ func TestRevocationReachesEveryAPIAndItsWaiters(t *testing.T) {
 
 	revoke(env.AdminKey)
 	revoke(idle.Key)
+	promised := time.Now().Add(2 * time.Second)
 	for _, api := range apis {
-		governtest.Eventually(t, "a 401", func() bool { return env.Get(env.AdminKey, api+proposals).Status == http.StatusUnauthorized })
+		governtest.Eventually(t, "a 401", func() bool {
+			sent, status := time.Now(), env.Get(env.AdminKey, api+proposals).Status
+			if status != http.StatusUnauthorized && sent.After(promised) {
+				t.Fatalf("got %d for a request sent over 2 s after the revocation", status)
+			}
+			return status == http.StatusUnauthorized
+		})
 	}
 
 	host.Report(id, "accepted").Want(http.StatusOK)

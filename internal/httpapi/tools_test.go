@@ -56,7 +56,7 @@ func TestRefusedToolCallReachesNoHost(t *testing.T) {
 	notFound.check("a tool with no binding", env.Post(key, "/api/bot-profiles/shop/tools/unbound", sound))
 	for body, want := range map[string]refusal{
 		`{}`:                         invalid("input"),
-		`{"input":{},"verison":"1"}`: invalid("verison"),
+		`{"input":{},"edition":"1"}`: invalid("edition"),
 		`{"input":{},"version":""}`:  invalid("version"),
 		`{"input":{},"version":"2"}`: conflict("tool_version_mismatch"),
 		`{"input":{"a":1,"a":2}}`:    invalidJSON,
