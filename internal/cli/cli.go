@@ -74,6 +74,7 @@ func Run(ctx context.Context, args []string, terminal Terminal) int {
 		kong.Vars{"version": "govern " + version.Version},
 		kong.Writers(terminal.Out, terminal.Err),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.PostBuild(lendExamples),
 		kong.Exit(func(int) { answered = true }),
 	)
 	if len(args) == 0 {
@@ -96,6 +97,16 @@ func Run(ctx context.Context, args []string, terminal Terminal) int {
 		return exitCode(err)
 	}
 	return 0
+}
+
+// lendExamples gives each group of commands the examples of its first.
+func lendExamples(parser *kong.Kong) error {
+	for _, command := range parser.Model.Children {
+		if len(command.Children) > 0 {
+			command.Detail = command.Children[0].Detail
+		}
+	}
+	return nil
 }
 
 func exitCode(err error) int {

@@ -10,8 +10,6 @@ type discrepanciesCommand struct {
 	Resolve discrepanciesResolve `cmd:"" help:"Close a discrepancy with a note. It changes no fact."`
 }
 
-func (discrepanciesCommand) Help() string { return discrepanciesList{}.Help() }
-
 type discrepanciesList struct{ pageFlags }
 
 func (discrepanciesList) Help() string { return "Example:\n\n\tgovern discrepancies list" }

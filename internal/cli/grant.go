@@ -15,8 +15,6 @@ type grantCommand struct {
 	Revoke grantRevoke `cmd:"" help:"End a grant. Its unredeemed permits die with it."`
 }
 
-func (grantCommand) Help() string { return grantCreate{}.Help() }
-
 type grantCreate struct {
 	Host       string         `required:"" help:"The host that may execute." placeholder:"NAME"`
 	Kinds      []string       `required:"" help:"The kinds of proposal that it covers." placeholder:"KIND"`

@@ -17,8 +17,6 @@ type credentialCommand struct {
 	Add credentialAdd `cmd:"" help:"Read a host's key from standard input, and print the credential_id for its registration."`
 }
 
-func (credentialCommand) Help() string { return credentialAdd{}.Help() }
-
 type credentialAdd struct {
 	Host string `required:"" help:"The host whose key it is." placeholder:"NAME"`
 }
@@ -51,8 +49,6 @@ type hostCommand struct {
 	SigningSecret  hostSigningSecret  `cmd:"" help:"Print the secret that signs the host's deliveries."`
 	RequirePermits hostRequirePermits `cmd:"" help:"Make the host's new proposals need a permit."`
 }
-
-func (hostCommand) Help() string { return hostList{}.Help() }
 
 type hostRotateKey struct {
 	Host    string        `arg:"" help:"The host's name."`

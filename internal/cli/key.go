@@ -13,8 +13,6 @@ type keyCommand struct {
 	Revoke keyRevoke `cmd:"" help:"End a key, everywhere within two seconds."`
 }
 
-func (keyCommand) Help() string { return keyCreate{}.Help() }
-
 type keyCreate struct {
 	Role    govern.Role     `required:"" help:"agent, host or admin."`
 	Name    string          `help:"A label for the list."`

@@ -18,8 +18,6 @@ type proposalsCommand struct {
 	Redeliver proposalsRedeliver `cmd:"" help:"Send an undecided proposal again now."`
 }
 
-func (proposalsCommand) Help() string { return proposalsList{}.Help() }
-
 // proposalArg is the argument of every command that is about one proposal.
 type proposalArg struct {
 	ID string `arg:"" help:"The proposal's id."`

@@ -41,7 +41,7 @@ func (c proposalsWatch) Run(s *session) (err error) {
 		err = followProposal(s, proposalArg{*c.ID})
 	}
 	if s.ctx.Err() != nil {
-		return nil // Ctrl-C is how a watch ends
+		return nil //nolint:nilerr // Ctrl-C is how a watch ends
 	}
 	return err
 }

@@ -29,8 +29,6 @@ type toolsCommand struct {
 	Calls toolsCalls `cmd:"" help:"List the calls of hosts' tools, newest first."`
 }
 
-func (toolsCommand) Help() string { return toolsCalls{}.Help() }
-
 type toolsCalls struct{ pageFlags }
 
 func (toolsCalls) Help() string { return "Example:\n\n\tgovern tools calls --limit 20" }

@@ -33,8 +33,6 @@ type workspaceCommand struct {
 	List   workspaceList   `cmd:"" help:"List the workspaces."`
 }
 
-func (workspaceCommand) Help() string { return workspaceCreate{}.Help() }
-
 type workspaceCreate struct {
 	Slug string `arg:"" help:"Its name."`
 }
