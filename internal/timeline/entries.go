@@ -80,10 +80,11 @@ func attemptEntry(a govern.Attempt) Entry {
 func permitEntry(p *govern.Permit) Entry {
 	entry := Entry{At: p.IssuedAt, Kind: KindPermit, Tone: Neutral, Headline: "Permit issued"}
 	var expires string
-	if p.State == govern.PermitVoid {
-		entry.Headline = "Permit issued, never redeemed, and returned to its grant"
-	} else if p.State == govern.PermitIssued {
+	if p.State == govern.PermitIssued {
 		expires = moment(p.ExpiresAt)
+	}
+	if p.State == govern.PermitVoid {
+		entry.Headline += ", never redeemed, and returned to its grant"
 	}
 	return entry.with(Detail{"grant", id(p.GrantID)}, Detail{"permit", id(p.ID)}, Detail{"expires", expires})
 }
