@@ -1,7 +1,6 @@
 package registry_test
 
 import (
-	"encoding/hex"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -41,12 +40,12 @@ func TestImportEncryptsKeysAndDoesNothingElse(t *testing.T) {
 	env := governtest.New(t)
 	host := env.Host("shop", nil)
 
-	profile, stored := shown(env, "shop"), configuration(env)
+	profile := shown(env, "shop")
 	if strings.Count(profile, `"credential_id"`) != 2 || strings.Contains(profile, "api_key_env") {
 		t.Errorf("want a credential_id in place of each api_key_env: %s", profile)
 	}
 	for _, key := range []string{host.Key, env.AgentKey, env.AdminKey} {
-		if strings.Contains(profile+stored+env.Log(), key) || strings.Contains(stored, hex.EncodeToString([]byte(key))) {
+		if strings.Contains(profile+env.Log(), key) || len(env.TablesHolding(key)) > 0 {
 			t.Errorf("the key %.10s… is stored, shown or logged", key)
 		}
 	}
