@@ -5,7 +5,7 @@ import "github.com/tonetify/govern/internal/govern"
 // pageFlags are the flags of every list that can grow long.
 type pageFlags struct {
 	Limit  int    `default:"100" help:"The most to show, up to 1000."`
-	Cursor string `help:"Go on from an earlier page."`
+	Cursor string `help:"Go on from an earlier page." placeholder:"CURSOR"`
 }
 
 func (f pageFlags) paging() govern.Paging { return govern.Paging{Limit: f.Limit, Cursor: f.Cursor} }

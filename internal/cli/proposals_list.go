@@ -10,12 +10,12 @@ import (
 )
 
 type proposalsList struct {
-	Status         filterText `help:"proposed, failed, delivered, accepted, expired, rejected or executed."`
-	Kind           filterText `help:"The kind of action."`
-	Profile        filterText `help:"The profile's id." aliases:"bot-profile-id"`
-	Host           filterText `help:"The host's name."`
-	Tenant         filterText `help:"The host tenant." aliases:"host-tenant"`
-	HostRef        filterText `help:"The host's own reference."`
+	Status         filterText `help:"proposed, failed, delivered, accepted, expired, rejected or executed." placeholder:"STATUS"`
+	Kind           filterText `help:"The kind of action." placeholder:"KIND"`
+	Profile        filterText `help:"The profile's id." aliases:"bot-profile-id" placeholder:"NAME"`
+	Host           filterText `help:"The host's name." placeholder:"NAME"`
+	Tenant         filterText `help:"The host tenant." aliases:"host-tenant" placeholder:"NAME"`
+	HostRef        filterText `help:"The host's own reference." placeholder:"REF"`
 	IdempotencyKey filterText `help:"The agent's idempotency key." placeholder:"KEY"`
 	CreatedAfter   moment     `help:"A time in RFC 3339, or how long ago." placeholder:"TIME" aliases:"since"`
 	CreatedBefore  moment     `help:"Likewise." placeholder:"TIME"`

@@ -21,7 +21,7 @@ const watchPoll = time.Second
 
 type proposalsWatch struct {
 	ID     *string    `arg:"" optional:"" help:"Follow only this proposal, until it is executed, rejected or expired."`
-	Cursor filterText `xor:"start" help:"Go on from where an earlier watch stopped."`
+	Cursor filterText `xor:"start" help:"Go on from where an earlier watch stopped." placeholder:"CURSOR"`
 	All    bool       `xor:"start" help:"Start at the beginning of the feed, not now."`
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -74,7 +75,7 @@ func attemptEntry(a govern.Attempt) Entry {
 	if entry.Headline = fmt.Sprintf("Attempt %d: %s (%d ms)", a.Number, a.Error, a.DurationMS); a.Error == "" {
 		entry.Tone, entry.Headline = Good, fmt.Sprintf("Attempt %d: the host answered %d (%d ms)", a.Number, a.StatusCode, a.DurationMS)
 	}
-	return entry.with(Detail{"reply", a.Reply})
+	return entry.with(Detail{"reply", strings.TrimSpace(a.Reply)})
 }
 
 func permitEntry(p *govern.Permit) Entry {

@@ -29,7 +29,7 @@ func wholeChain(worker, permitAPI int) *govern.Trace {
 			fact(3, govern.StatusAccepted, 4), fact(5, govern.StatusExecuted, 7),
 		},
 		Attempts: []govern.Attempt{
-			{Number: 1, StartedAt: at(1 + worker), DurationMS: 3, StatusCode: 503, Error: "the host answered 503", Reply: "deploying"},
+			{Number: 1, StartedAt: at(1 + worker), DurationMS: 3, StatusCode: 503, Error: "the host answered 503", Reply: "deploying\n"},
 			{Number: 2, StartedAt: at(2 + worker), DurationMS: 5, StatusCode: 200},
 		},
 		Permits: []*govern.Permit{
