@@ -40,6 +40,7 @@ type Event struct {
 	Reason         string          `json:"reason,omitempty"`
 	OccurredAt     time.Time       `json:"occurred_at,omitzero"`
 	Evidence       json.RawMessage `json:"evidence,omitempty"`
+	DetailOmitted  bool            `json:"detail_omitted,omitempty"` // by a very large trace; the feed has it
 	Extra          json.RawMessage `json:"extra,omitempty"`
 
 	// Resume is where to start again once this event is handled. Nothing after

@@ -41,6 +41,7 @@ type Event struct {
 	IdempotencyKey string     `json:"idempotency_key,omitempty"`
 	PermitID       *uuid.UUID `json:"permit_id,omitzero"`
 	Detail
+	DetailOmitted bool `json:"detail_omitted,omitzero"` // from a trace past MaxTraceBytes; the feed has it
 }
 
 // Detail is what the writer sent with an event. No rule reads an old event's

@@ -17,7 +17,8 @@ const (
 
 	DefaultPageSize = 100
 	MaxPageSize     = 1000
-	MaxPageBytes    = 8 << 20 // a page of large items ends early
+	MaxTraceBytes   = 16 << 20 // of what hosts sent with one proposal's events, shown in one reply
+	MaxPageBytes    = 8 << 20  // a page of large items ends early
 )
 
 // Durations.

@@ -1028,6 +1028,7 @@ components:
           reason: {type: string}
           occurred_at: *time
           evidence: {description: As the host sent it.}
+          detail_omitted: {const: true, description: 'In a trace past 16 MiB: read what the host sent from the feed.'}
         host_ref: *name
         extra: {type: object, description: The host's other fields.}
       examples:

@@ -24,4 +24,4 @@ func orNull[T comparable](value T) *T {
 }
 
 // int4 narrows a count or a limit. All of them are bounded far below 2³¹.
-func int4(n int) int32 { return int32(n) } //nolint:gosec // see above
+func int4(n int) int32 { return int32(n) }

@@ -76,11 +76,11 @@ func (s Store) LoadDetail(ctx context.Context, event *govern.Event) error {
 	return decodeStored(stored, &event.Detail)
 }
 
-func (tx Tx) loadEvents(ctx context.Context, records Records, ids []uuid.UUID, withDetail bool) error {
+func (tx Tx) loadEvents(ctx context.Context, records Records, ids []uuid.UUID) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	rows, err := tx.q.Events(ctx, withDetail, ids)
+	rows, err := tx.q.Events(ctx, ids)
 	for _, row := range rows {
 		event, err := toEvent(row)
 		if err != nil {
@@ -88,6 +88,23 @@ func (tx Tx) loadEvents(ctx context.Context, records Records, ids []uuid.UUID, w
 		}
 		r := records[row.ProposalID]
 		r.Events = append(r.Events, event)
+	}
+	return err
+}
+
+func (tx Tx) traceEvents(ctx context.Context, trace *govern.Trace) error {
+	rows, err := tx.q.EventsInDetail(ctx, InlineBytes, govern.MaxTraceBytes, trace.Proposal.ID)
+	for _, row := range rows {
+		event, err := toEvent(db.EventsRow(row))
+		if err != nil {
+			return err
+		}
+		event.DetailOmitted = row.Detail == nil
+		if event.Type == govern.EventFact {
+			trace.Facts = append(trace.Facts, event)
+		} else {
+			trace.Receipts = append(trace.Receipts, event)
+		}
 	}
 	return err
 }

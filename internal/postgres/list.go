@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -23,11 +24,12 @@ func (s Store) ListProposals(ctx context.Context, reach govern.Scope, f govern.F
 	if before := govern.FirstIDAt(f.CreatedBefore); !f.CreatedBefore.IsZero() && bytes.Compare(before[:], below[:]) < 0 {
 		below = before
 	}
-	query := `SELECT ` + proposalColumns + `, p.title,
+	var query strings.Builder
+	query.WriteString(`SELECT ` + proposalColumns + `, p.title,
 			(SELECT name FROM hosts WHERE id = p.host_id), (SELECT name FROM profiles WHERE id = p.profile_id)
 		FROM proposals p JOIN proposal_states s ON s.proposal_id = p.id
 		WHERE p.workspace_id = $2 AND s.workspace_id = $2
-			AND p.id >= $3 AND p.id < $4 AND s.proposal_id >= $3 AND s.proposal_id < $4`
+			AND p.id >= $3 AND p.id < $4 AND s.proposal_id >= $3 AND s.proposal_id < $4`)
 	args := []any{InlineBytes, reach.WorkspaceID, from, below, limit}
 	for _, condition := range []struct {
 		column string
@@ -44,10 +46,10 @@ func (s Store) ListProposals(ctx context.Context, reach govern.Scope, f govern.F
 	} {
 		if condition.value != "" && condition.value != int64(0) {
 			args = append(args, condition.value)
-			query += fmt.Sprintf(" AND %s = $%d", condition.column, len(args))
+			fmt.Fprintf(&query, " AND %s = $%d", condition.column, len(args))
 		}
 	}
-	rows, _ := s.conn.Query(ctx, query+" ORDER BY p.id DESC LIMIT $5", args...)
+	rows, _ := s.conn.Query(ctx, query.String()+" ORDER BY p.id DESC LIMIT $5", args...)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (l govern.Listing, _ error) {
 		r, err := scanProposal(row, &l.Title, &l.Host, &l.Profile)
 		if err == nil {

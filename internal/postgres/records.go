@@ -26,7 +26,14 @@ func (tx Tx) LockRecords(ctx context.Context, ids []uuid.UUID, withContent bool)
 		return nil, fmt.Errorf("lock %d proposals: %w", len(ids), err)
 	}
 	// In statements of their own, whose snapshots see all that the last holder of each lock wrote.
-	return tx.withHistory(ctx, rows, false)
+	records, err := tx.withRareHistory(ctx, rows)
+	if err != nil {
+		return nil, err
+	}
+	if err := tx.loadEvents(ctx, records, convert(rows, func(r *proposalRow) uuid.UUID { return r.ID })); err != nil {
+		return nil, fmt.Errorf("load events: %w", err)
+	}
+	return records, nil
 }
 
 // LockDue locks the proposals whose deadline has come, and returns their ids.
@@ -43,17 +50,13 @@ func (tx Tx) Trace(ctx context.Context, reach govern.Scope, id uuid.UUID) (*gove
 	if len(rows) == 0 || !reach.Covers(rows[0].Scope) {
 		return nil, govern.NotFound("proposal")
 	}
-	if _, err := tx.withHistory(ctx, rows, true); err != nil {
+	if _, err := tx.withRareHistory(ctx, rows); err != nil {
 		return nil, err
 	}
 	record := rows[0]
 	trace := &govern.Trace{Proposal: record.Proposal, Permits: record.Permits, Discrepancies: record.Discrepancies}
-	for _, event := range record.Events {
-		if event.Type == govern.EventFact {
-			trace.Facts = append(trace.Facts, event)
-		} else {
-			trace.Receipts = append(trace.Receipts, event)
-		}
+	if err := tx.traceEvents(ctx, trace); err != nil {
+		return nil, err
 	}
 	attempts, err := tx.q.Attempts(ctx, id)
 	trace.Attempts = convert(attempts, func(a db.Attempt) govern.Attempt {
@@ -65,21 +68,18 @@ func (tx Tx) Trace(ctx context.Context, reach govern.Scope, id uuid.UUID) (*gove
 	return trace, err
 }
 
-func (tx Tx) withHistory(ctx context.Context, rows []*proposalRow, withDetail bool) (Records, error) {
+// withRareHistory loads the permits and discrepancies of those that have any.
+func (tx Tx) withRareHistory(ctx context.Context, rows []*proposalRow) (Records, error) {
 	records := make(Records, len(rows))
-	var all, permitted, discrepant []uuid.UUID
+	var permitted, discrepant []uuid.UUID
 	for _, row := range rows {
 		records[row.ID] = &row.Record
-		all = append(all, row.ID)
 		if row.hasPermits {
 			permitted = append(permitted, row.ID)
 		}
 		if row.hasDiscrepancies {
 			discrepant = append(discrepant, row.ID)
 		}
-	}
-	if err := tx.loadEvents(ctx, records, all, withDetail); err != nil {
-		return nil, fmt.Errorf("load events: %w", err)
 	}
 	if err := tx.loadPermits(ctx, records, permitted); err != nil {
 		return nil, fmt.Errorf("load permits: %w", err)

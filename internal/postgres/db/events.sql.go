@@ -36,9 +36,8 @@ func (q *Queries) EventDetail(ctx context.Context, proposalID uuid.UUID, sequenc
 }
 
 const events = `-- name: Events :many
-SELECT proposal_id, position, recorded_at, sequence, key_id, permit_id, status, outcome, writer, idempotency_key,
-    (CASE WHEN $1::boolean THEN detail END)::bytea AS detail
-FROM events WHERE proposal_id = ANY($2::uuid[]) ORDER BY proposal_id, sequence
+SELECT proposal_id, position, recorded_at, sequence, key_id, permit_id, status, outcome, writer, idempotency_key, ''::bytea AS detail
+FROM events WHERE proposal_id = ANY($1::uuid[]) ORDER BY proposal_id, sequence
 `
 
 type EventsRow struct {
@@ -55,8 +54,9 @@ type EventsRow struct {
 	Detail         []byte
 }
 
-func (q *Queries) Events(ctx context.Context, withDetail bool, ids []uuid.UUID) ([]EventsRow, error) {
-	rows, err := q.db.Query(ctx, events, withDetail, ids)
+// Without their detail, which no rule reads.
+func (q *Queries) Events(ctx context.Context, ids []uuid.UUID) ([]EventsRow, error) {
+	rows, err := q.db.Query(ctx, events, ids)
 	if err != nil {
 		return nil, err
 	}
@@ -64,6 +64,60 @@ func (q *Queries) Events(ctx context.Context, withDetail bool, ids []uuid.UUID) 
 	var items []EventsRow
 	for rows.Next() {
 		var i EventsRow
+		if err := rows.Scan(
+			&i.ProposalID,
+			&i.Position,
+			&i.RecordedAt,
+			&i.Sequence,
+			&i.KeyID,
+			&i.PermitID,
+			&i.Status,
+			&i.Outcome,
+			&i.Writer,
+			&i.IdempotencyKey,
+			&i.Detail,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const eventsInDetail = `-- name: EventsInDetail :many
+SELECT proposal_id, position, recorded_at, sequence, key_id, permit_id, status, outcome, writer, idempotency_key,
+    (CASE WHEN octet_length(detail) <= $1::integer
+        OR sum(octet_length(detail)) OVER (ORDER BY sequence) <= $2::bigint THEN detail END)::bytea AS detail
+FROM events WHERE proposal_id = $3 ORDER BY sequence
+`
+
+type EventsInDetailRow struct {
+	ProposalID     uuid.UUID
+	Position       int64
+	RecordedAt     time.Time
+	Sequence       int32
+	KeyID          *uuid.UUID
+	PermitID       *uuid.UUID
+	Status         string
+	Outcome        string
+	Writer         string
+	IdempotencyKey string
+	Detail         []byte
+}
+
+// Once the details pass max_bytes, those that are not small are null.
+func (q *Queries) EventsInDetail(ctx context.Context, smallBytes int32, maxBytes int64, proposalID uuid.UUID) ([]EventsInDetailRow, error) {
+	rows, err := q.db.Query(ctx, eventsInDetail, smallBytes, maxBytes, proposalID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []EventsInDetailRow
+	for rows.Next() {
+		var i EventsInDetailRow
 		if err := rows.Scan(
 			&i.ProposalID,
 			&i.Position,

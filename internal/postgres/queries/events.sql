@@ -1,7 +1,14 @@
 -- name: Events :many
-SELECT proposal_id, position, recorded_at, sequence, key_id, permit_id, status, outcome, writer, idempotency_key,
-    (CASE WHEN @with_detail::boolean THEN detail END)::bytea AS detail
+-- Without their detail, which no rule reads.
+SELECT proposal_id, position, recorded_at, sequence, key_id, permit_id, status, outcome, writer, idempotency_key, ''::bytea AS detail
 FROM events WHERE proposal_id = ANY(@ids::uuid[]) ORDER BY proposal_id, sequence;
+
+-- name: EventsInDetail :many
+-- Once the details pass max_bytes, those that are not small are null.
+SELECT proposal_id, position, recorded_at, sequence, key_id, permit_id, status, outcome, writer, idempotency_key,
+    (CASE WHEN octet_length(detail) <= @small_bytes::integer
+        OR sum(octet_length(detail)) OVER (ORDER BY sequence) <= @max_bytes::bigint THEN detail END)::bytea AS detail
+FROM events WHERE proposal_id = @proposal_id ORDER BY sequence;
 
 -- name: EventDetail :one
 SELECT detail FROM events WHERE proposal_id = $1 AND sequence = $2;
