@@ -50,6 +50,10 @@ func OfEvent(e govern.Event) Entry {
 	case govern.OutcomeFailed:
 		entry.Kind, entry.Tone, entry.Headline = KindReceipt, Bad, "Receipt: failed, and nothing was changed"
 	}
+	omitted := ""
+	if e.DetailOmitted {
+		omitted = "what the host sent is too large for this trace; the feed has it"
+	}
 	return entry.with(
 		Detail{"actor", strictjson.Text(e.Actor)},
 		Detail{"reason", e.Reason},
@@ -58,6 +62,7 @@ func OfEvent(e govern.Event) Entry {
 		Detail{"permit", id(*cmp.Or(e.PermitID, &uuid.Nil))},
 		Detail{"evidence", string(e.Evidence)},
 		Detail{"extra", string(e.Extra)},
+		Detail{"omitted", omitted},
 		Detail{"writer", writer(e)},
 	)
 }
