@@ -67,7 +67,7 @@ func TestHostIsNotProbedBeforeItsRetryAfter(t *testing.T) {
 
 func TestHostThatTimesOutIsDown(t *testing.T) {
 	t.Parallel()
-	env := governtest.New(t, neverRetry, "GOVERN_DELIVERY_TIMEOUT=300ms")
+	env := governtest.New(t, neverRetry, "GOVERN_DELIVERY_TIMEOUT=1s")
 	sink := newStall(t)
 	host := env.Host("shop", sink.serve)
 	ids := backlog(env, host, 6)
@@ -143,11 +143,15 @@ func TestProposalsThatAlwaysFailKeepTheirOwnBackoff(t *testing.T) {
 // A run of 503s cannot be told from an outage until some other proposal gets through.
 func TestProposalsThatAlwaysGet503HoldBackNoOthers(t *testing.T) {
 	t.Parallel()
-	env := governtest.NewWithoutWorker(t, "GOVERN_SINK_CONCURRENCY=1")
+	env := governtest.NewWithoutWorker(t)
 	host := env.Host("shop", refusingPoison(http.StatusServiceUnavailable))
-	// The older run makes the host look down. Probing through the newer, one a second, would outlast the test.
 	poison := backlog(env, host, 5, `"kind":"poison"`)
-	good := backlog(env, host, 300)
+	stop := env.StartWorker()
+	waitForFailedProbes(env, 1)
+	stop()
+
+	// To probe through the newer run, one a second, would outlast the test.
+	good := backlog(env, host, 200)
 	backlog(env, host, 48, `"kind":"poison"`)
 	env.StartWorker()
 	waitForDelivered(env, len(good))

@@ -40,6 +40,31 @@ func (a arrival) applyTo(s *story) (err error) {
 	return err
 }
 
+// sumOf works out, from the set alone, which facts there are and what they add up to.
+func sumOf(set []arrival, failed, withdrawn, permitRequired bool) (has map[string]bool, _ govern.Status, open []govern.DiscrepancyKind) {
+	has = map[string]bool{"proposed": true, "failed": failed, "expired": withdrawn}
+	refs := map[string]bool{}
+	for _, a := range set {
+		has[a.what], refs[a.hostRef] = true, true
+	}
+	has["executed"] = has["executed"] || has["receipt"]
+	for kind, holds := range map[govern.DiscrepancyKind]bool{
+		"conflicting_decisions":      has["accepted"] && has["rejected"],
+		"executed_despite_rejection": has["executed"] && has["rejected"],
+		"executed_despite_expiry":    has["executed"] && has["expired"],
+		"accepted_despite_expiry":    has["accepted"] && withdrawn,
+		"executed_without_permit":    has["executed"] && permitRequired,
+		"host_ref_mismatch":          refs["one"] && refs["two"],
+	} {
+		if holds {
+			open = append(open, kind)
+		}
+	}
+	slices.Sort(open)
+	ranking := []string{"executed", "rejected", "expired", "accepted", "delivered", "failed", "proposed"}
+	return has, govern.Status(ranking[slices.IndexFunc(ranking, func(status string) bool { return has[status] })]), open
+}
+
 func TestOrderAndRepeatsOfFactsDoNotMatter(t *testing.T) {
 	t.Parallel()
 	arrivals := rapid.Custom(func(t *rapid.T) (a arrival) {
@@ -54,28 +79,10 @@ func TestOrderAndRepeatsOfFactsDoNotMatter(t *testing.T) {
 		failed, withdrawn := rapid.Bool().Draw(t, "failed"), rapid.Bool().Draw(t, "withdrawn")
 		permitRequired := rapid.Bool().Draw(t, "permit_required")
 		set := rapid.SliceOfN(arrivals, 1, 6).Draw(t, "set")
-		has, refs := map[string]bool{"proposed": true, "failed": failed, "expired": withdrawn}, map[string]bool{"": true}
-		for i, a := range set {
-			set[i].key, has[a.what], refs[a.hostRef] = strconv.Itoa(i), true, true
+		for i := range set {
+			set[i].key = strconv.Itoa(i)
 		}
-		has["executed"] = has["executed"] || has["receipt"]
-
-		ranking := []string{"executed", "rejected", "expired", "accepted", "delivered", "failed", "proposed"}
-		wantStatus := govern.Status(ranking[slices.IndexFunc(ranking, func(status string) bool { return has[status] })])
-		var wantOpen []govern.DiscrepancyKind
-		for kind, holds := range map[govern.DiscrepancyKind]bool{
-			"conflicting_decisions":      has["accepted"] && has["rejected"],
-			"executed_despite_rejection": has["executed"] && has["rejected"],
-			"executed_despite_expiry":    has["executed"] && has["expired"],
-			"accepted_despite_expiry":    has["accepted"] && withdrawn,
-			"executed_without_permit":    has["executed"] && permitRequired,
-			"host_ref_mismatch":          len(refs) > 2,
-		} {
-			if holds {
-				wantOpen = append(wantOpen, kind)
-			}
-		}
-		slices.Sort(wantOpen)
+		has, wantStatus, wantOpen := sumOf(set, failed, withdrawn, permitRequired)
 
 		for range 10 {
 			s := newStory(govern.ExpiryByEither)
@@ -94,10 +101,8 @@ func TestOrderAndRepeatsOfFactsDoNotMatter(t *testing.T) {
 			if s.Status != wantStatus || !slices.Equal(s.OpenDiscrepancies, wantOpen) || len(s.Discrepancies) != len(wantOpen) {
 				t.Fatalf("got %s, want %s with each of %v once", s, wantStatus, wantOpen)
 			}
-			for _, e := range s.Events {
-				if e.Type == govern.EventFact && !has[string(e.Status)] {
-					t.Fatalf("%s has a fact that nobody sent", s)
-				}
+			if slices.ContainsFunc(s.Events, func(e govern.Event) bool { return e.Type == govern.EventFact && !has[string(e.Status)] }) {
+				t.Fatalf("%s has a fact that nobody sent", s)
 			}
 		}
 	})

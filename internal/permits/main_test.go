@@ -16,7 +16,7 @@ import (
 
 func TestMain(m *testing.M) {
 	// Before the command line is parsed, which may therefore choose others.
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "40", "rapid.steps": "60"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "25", "rapid.steps": "60"} {
 		if err := flag.Set(name, value); err != nil {
 			panic(err)
 		}

@@ -17,7 +17,7 @@ import (
 )
 
 // A credential is this prefix, its proposal's id, and the secret. The id says which row to lock.
-const credentialPrefix = "gov_permit_" //nolint:gosec // a prefix, not a credential
+const credentialPrefix = "gov_permit_"
 
 // Service runs the use-cases.
 type Service struct {

@@ -70,16 +70,30 @@ func TestExecutorsWithPermitsOfTheirOwnActOnce(t *testing.T) {
 func TestGrantIsNeverOverspent(t *testing.T) {
 	t.Parallel()
 	s, apis := twoAPIs(t)
-	grantID := s.grant(`"max_permits":5`)
 	var ids []string
 	for range 40 {
 		ids = append(ids, s.accepted())
 	}
-	got := race(len(ids), func(i int) governtest.Response { return apis[i%2].ask(ids[i]) })
-	wantVerdicts(t, got, map[string]int{"201": 5, "no_authority": 35})
-	if used, stored := s.used(grantID), s.Count(`SELECT count(*) FROM permits`); used != 5 || stored != 5 {
-		t.Errorf("the grant counts %d permits, and %d are stored", used, stored)
+	for range 5 {
+		grantID := s.grant(`"max_permits":5`)
+		got := race(len(ids), func(i int) governtest.Response { return apis[i%2].ask(ids[i]) })
+		wantVerdicts(t, got, map[string]int{"201": 5, "no_authority": 35})
+		if used, stored := s.used(grantID), s.Count(`SELECT count(*) FROM permits WHERE grant_id = $1`, grantID); used != 5 || stored != 5 {
+			t.Errorf("the grant counts %d permits, and %d are stored", used, stored)
+		}
+		s.revoke(grantID).Want(http.StatusOK)
 	}
+}
+
+func TestNoRedemptionOvertakesARevocationUnderWay(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.grant()
+	permit := s.permit(s.accepted())
+	rollBack := s.Hold(`UPDATE grants SET revoked_at = now()`)
+	s.redeem(permit.Credential).WantProblem(http.StatusServiceUnavailable, "unavailable")
+	rollBack()
+	s.redeem(permit.Credential).Want(http.StatusOK)
 }
 
 func TestNoRedemptionFollowsAnAcknowledgedEnd(t *testing.T) {

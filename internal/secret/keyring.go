@@ -58,7 +58,7 @@ func (k *Keyring) Has(keyID string) bool { return k.keys[keyID] != nil }
 
 // Seal encrypts a secret for one owner, so that it cannot be moved to another's row.
 func (k *Keyring) Seal(plain string, owner []byte) Sealed {
-	return Sealed{KeyID: k.current, Ciphertext: k.keys[k.current].Seal(nil, nil, []byte(plain), owner)}
+	return Sealed{KeyID: k.current, Ciphertext: k.keys[k.current].Seal(nil, nil, []byte(plain), owner)} //nolint:gosec // this AEAD draws its own nonce
 }
 
 // Open decrypts what Seal encrypted for the same owner.
