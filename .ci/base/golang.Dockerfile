@@ -1,6 +1,7 @@
 # Stands in for the official golang image. .ci/images supplies the context.
 ARG DEBIAN
 FROM ${DEBIAN}
+LABEL govern.ci=golang
 COPY go /usr/local/go
 COPY mod /go/pkg/mod
 COPY cache /go/cache

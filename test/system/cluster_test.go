@@ -44,8 +44,10 @@ func startCluster(t *testing.T) *cluster {
 		t.Fatalf("fsync|synchronous_commit is %s: commits are not durable", got)
 	}
 
+	// No superuser, as on a managed PostgreSQL.
+	c.query(t, "CREATE ROLE app LOGIN PASSWORD '"+password+"'; ALTER DATABASE govern OWNER TO app")
 	settings := testcontainers.WithEnv(map[string]string{
-		"DATABASE_URL":           "postgres://govern:" + password + "@postgres/govern?sslmode=disable",
+		"DATABASE_URL":           "postgres://app:" + password + "@postgres/govern?sslmode=disable",
 		"GOVERN_ENCRYPTION_KEYS": newEncryptionKey(),
 		"GOVERN_ALLOW_NETWORKS":  dockerNetworks,
 	})

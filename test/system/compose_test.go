@@ -14,8 +14,6 @@ import (
 	"time"
 
 	"github.com/moby/moby/api/types/container"
-
-	"github.com/tonetify/govern/test/system/script"
 )
 
 // project is the shipped Compose file under a name of its own.
@@ -70,19 +68,16 @@ func TestComposeScalesToFourWorkers(t *testing.T) {
 	_, err := p.run(ctx, "up", "--detach", "--build", "--scale", "worker=4")
 	must(t, err)
 	apis, workers := p.awaitHealthy(t, "api"), p.awaitHealthy(t, "worker")
-
-	// Slow replies and more proposals than three workers have slots for give all four a share.
-	c := startClients(t, apis)
-	must(t, c.setSink(ctx, script.Sink{Mode: script.Slow}))
-	must(t, c.proposeSteadily(ctx, 150, 1000, c.ignoredDraft, nil))
 	if len(workers) != 4 {
-		t.Errorf("%d workers are running", len(workers))
+		t.Fatalf("%d workers are running", len(workers))
 	}
-	for _, worker := range workers {
-		c.awaitAttemptsFrom(t, worker, time.Time{})
-	}
-	must(t, c.setSink(ctx, script.Sink{Mode: script.Healthy}))
-	must(t, c.proposeSteadily(ctx, 50, 100, c.mixedDrafts(), nil))
+
+	c := startClients(t, apis)
+	c.underLoad(t, 50, c.mixedDrafts(), func() {
+		for _, worker := range workers {
+			c.awaitAttemptsFrom(t, worker, time.Now())
+		}
+	})
 	c.requirePromisesKept(t)
 }
 

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -43,31 +44,30 @@ func (c *clients) requirePromisesKept(t *testing.T) audit.Evidence {
 func (c *clients) gather(t *testing.T) (e audit.Evidence) {
 	t.Helper()
 	ctx := t.Context()
-	if err := await(ctx, c.atRest); err != nil {
+	// A long run can leave a long backlog.
+	if err := awaitWithin(ctx, patience+time.Duration(c.orders.Load())*10*time.Millisecond, c.atRest); err != nil {
 		t.Error(err)
 	}
-	// A worker may still record a delivery that the host's facts overtook. Then the feed
-	// is ahead of the traces, and they are read again.
+	// A worker may still record a delivery that the host's facts overtook. The feed then
+	// gets ahead of the traces, and they are read again.
 	var err error
-	for range 3 {
+	for settled := false; !settled; {
+		_, before := c.told()
 		e.Traces, err = c.traces(ctx)
 		must(t, err)
 		stored := 0
 		for _, trace := range e.Traces {
 			stored += len(trace.Facts) + len(trace.Receipts)
 		}
-		err = await(ctx, func(context.Context) error {
+		if err := await(ctx, func(context.Context) error {
 			if e.Acknowledged, e.Feed = c.told(); len(e.Feed) < stored {
 				return fmt.Errorf("the feed has carried %d of %d events", len(e.Feed), stored)
 			}
 			return nil
-		})
-		if err != nil {
+		}); err != nil {
 			t.Error(err)
 		}
-		if len(e.Feed) <= stored {
-			break
-		}
+		settled = len(e.Feed) <= stored || len(e.Feed) == len(before)
 	}
 	e.Host, err = c.hostLog(ctx)
 	must(t, err)

@@ -87,7 +87,11 @@ func output(cmd *exec.Cmd) (string, error) {
 
 // await polls until check returns nil, and otherwise returns its last complaint.
 func await(ctx context.Context, check func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	return awaitWithin(ctx, patience, check)
+}
+
+func awaitWithin(ctx context.Context, limit time.Duration, check func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	var complaint error
 	for {

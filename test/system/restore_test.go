@@ -38,7 +38,7 @@ func TestAuditCatchesAPlantedLoss(t *testing.T) {
 		must(t, n.stop(ctx))
 	}
 	inPostgres("dropdb", "--force", "govern")
-	inPostgres("createdb", "govern")
+	inPostgres("createdb", "--owner=app", "govern")
 	inPostgres("pg_restore", "--exit-on-error", "--dbname=govern", "/tmp/backup")
 	for _, n := range running {
 		must(t, n.start(ctx))
