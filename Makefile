@@ -4,6 +4,8 @@ DIST      ?= dist
 PROGRAMS  := api worker govern
 
 BUILD_FLAGS = -trimpath -ldflags "-s -w -X github.com/tonetify/govern/internal/version.Version=$(VERSION)"
+# Most tests wait more than they compute, so more run at once than there are cores.
+TEST_FLAGS  = -parallel 8
 SQLC        = go tool -modfile=tools/sqlc/go.mod sqlc
 LINT        = go tool -modfile=tools/lint/go.mod golangci-lint
 
@@ -20,10 +22,10 @@ run: build ## Start everything locally, and take a proposal from proposed to exe
 	@exec bin/govern dev $(ARGS)
 
 test: ## Run the tests, on TEST_DATABASE_URL or a private PostgreSQL
-	go test $(ARGS) ./...
+	go test $(TEST_FLAGS) $(ARGS) ./...
 
 test-race: ## Run the tests with the race detector
-	go test -race $(ARGS) ./...
+	go test -race $(TEST_FLAGS) $(ARGS) ./...
 
 generate: ## Regenerate the code for the SQL queries
 	$(SQLC) generate

@@ -46,7 +46,7 @@ func New(db *postgres.DB, q *queue.Queue, log *slog.Logger, metrics *telemetry.M
 
 // Close sends the notifications that are still due.
 func (l *Ledger) Close() {
-	l.watchers.close()
+	l.stopWatching()
 	l.queue.Flush()
 }
 

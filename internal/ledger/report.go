@@ -32,11 +32,11 @@ func (l *Ledger) report(ctx context.Context, r *govern.Record) {
 		l.log.LogAttrs(ctx, slog.LevelInfo, string(event.Status), proposalID, slog.String("writer", string(event.Writer)))
 	}
 	for _, permit := range r.Change.Permits {
-		l.log.InfoContext(ctx, "permit", proposalID, "permit_id", permit.ID, "state", permit.State)
+		l.log.LogAttrs(ctx, slog.LevelInfo, "permit", proposalID, slog.String("permit_id", permit.ID.String()), slog.String("state", string(permit.State)))
 	}
 	for _, d := range r.Change.Discrepancies {
 		if d.Open() {
-			l.log.WarnContext(ctx, "discrepancy opened", proposalID, "kind", d.Kind)
+			l.log.LogAttrs(ctx, slog.LevelWarn, "discrepancy opened", proposalID, slog.String("kind", string(d.Kind)))
 		}
 	}
 }

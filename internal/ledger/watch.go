@@ -171,7 +171,7 @@ func signal(watches map[*Watch]struct{}) {
 	}
 }
 
-func (w *watchers) close() {
+func (w *watchers) stopWatching() {
 	w.end()
 	w.listening.Wait()
 	w.announcements.Flush()

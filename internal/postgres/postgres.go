@@ -18,6 +18,7 @@ const (
 	hotConnections     = 8
 	generalConnections = 5
 	connectTimeout     = 3 * time.Second
+	closePatience      = 2 * time.Second
 
 	// A frozen process must not keep rows locked, and a commit must be durable whatever the server's default.
 	commonSettings = `SET jit = off; SET idle_in_transaction_session_timeout = '15s';
@@ -77,10 +78,18 @@ func Open(ctx context.Context, url, name string) (*DB, error) {
 	return &DB{Pool: general, Hot: hot}, nil
 }
 
-// Close closes both pools.
+// Close closes both pools. It does not wait long, since pgx gives a silent server 15 seconds.
 func (d *DB) Close() {
-	d.Pgx.Close()
-	d.Hot.Pgx.Close()
+	closed := make(chan struct{})
+	go func() {
+		d.Pgx.Close()
+		d.Hot.Pgx.Close()
+		close(closed)
+	}()
+	select {
+	case <-closed:
+	case <-time.After(closePatience):
+	}
 }
 
 // InTx commits what fn did, unless it returns an error.

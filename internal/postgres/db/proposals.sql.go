@@ -61,10 +61,14 @@ func (q *Queries) Content(ctx context.Context, id uuid.UUID) (ContentRow, error)
 }
 
 const dueProposals = `-- name: DueProposals :many
-SELECT proposal_id FROM proposal_states WHERE due_at <= $1::timestamptz
-ORDER BY due_at LIMIT $2::integer FOR UPDATE SKIP LOCKED
+SELECT s.proposal_id FROM proposal_states s
+WHERE s.due_at <= $1::timestamptz AND (NOT s.has_permits OR NOT EXISTS (
+    SELECT 1 FROM permits p WHERE p.proposal_id = s.proposal_id AND p.state = 'issued'
+        AND (SELECT g.id FROM grants g WHERE g.id = p.grant_id FOR NO KEY UPDATE SKIP LOCKED) IS NULL OFFSET 0))
+ORDER BY s.due_at LIMIT $2::integer FOR UPDATE OF s SKIP LOCKED
 `
 
+// A lapsed permit goes back to its grant, so a proposal is left for later if that grant is locked.
 func (q *Queries) DueProposals(ctx context.Context, now time.Time, maxRows int32) ([]uuid.UUID, error) {
 	rows, err := q.db.Query(ctx, dueProposals, now, maxRows)
 	if err != nil {
