@@ -48,11 +48,17 @@ func (r *rig) storeOverdue(ctx context.Context, n int) error {
 	return r.clone(ctx, originals, n, time.Minute, overrides{"expires_at": "c.at", "due_at": "c.at"})
 }
 
-// awaitExpiry is how long the worker takes to deal with all that is due.
+// awaitExpiry is how long the worker takes to deal with all that is due. The
+// clock starts when it does, since the wait for its next tick is luck.
 func (r *rig) awaitExpiry(ctx context.Context) (time.Duration, error) {
-	began := time.Now()
+	var began, first time.Time
 	err := until(ctx, func() (done bool, err error) {
-		err = r.db.QueryRow(ctx, "SELECT coalesce(min(due_at) > now(), true) FROM proposal_states").Scan(&done)
+		var oldest time.Time
+		const query = "SELECT least(min(due_at), now()), coalesce(min(due_at) > now(), true) FROM proposal_states"
+		err = r.db.QueryRow(ctx, query).Scan(&oldest, &done)
+		if first.IsZero() || oldest.Equal(first) {
+			began, first = time.Now(), oldest
+		}
 		return done, err
 	})
 	return time.Since(began), err

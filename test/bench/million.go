@@ -91,6 +91,9 @@ func (r *rig) costs(ctx context.Context, worker *process) (c costs, err error) {
 			return c, err
 		}
 	}
+	if err := pause(ctx, quietAfter); err != nil {
+		return c, err
+	}
 	backends, err := r.backends(ctx, worker)
 	if err != nil {
 		return c, err

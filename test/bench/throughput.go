@@ -124,8 +124,7 @@ func manyHosts(ctx context.Context, r *rig) error {
 	r.record("end to end, one host", one, noTarget)
 	r.record(fmt.Sprintf("end to end, %d hosts against one", len(busy)), spread.over(one), atLeast(0.5))
 
-	// A host's queue outlives its last proposal for a while.
-	if err := pause(ctx, r.scaledTime(15*time.Second)); err != nil {
+	if err := pause(ctx, quietAfter); err != nil {
 		return err
 	}
 	idle, err := coreShare(ctx, r.scaledTime(5*time.Second), worker.pid())

@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// quietAfter is when a worker counts as idle: a host's queue outlives its last proposal for a while.
+const quietAfter = 15 * time.Second
+
 // create makes n typical proposals for a host, as fast as the API takes them.
 func (r *rig) create(ctx context.Context, h host, n int) ([]proposal, error) {
 	made := make([]proposal, n)
