@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 	"time"
@@ -18,8 +19,10 @@ import (
 )
 
 const (
-	// The live heap is a few MiB, so at Go's default the collector would run all the time.
-	gcPercent   = 300
+	// The live heap is a few MiB, so the collector would run all the time. A block
+	// that is never touched, and so never resident, gives the heap a floor without
+	// multiplying its peaks as a higher GOGC would.
+	heapFloor   = 18 << 20
 	memoryLimit = 384 << 20
 
 	traceFlushTimeout = 3 * time.Second
@@ -53,7 +56,10 @@ func runProcess(name string, run func(*App, context.Context) error) error {
 	if err != nil {
 		return err
 	}
-	tuneCollector()
+	defer runtime.KeepAlive(make([]byte, heapFloor))
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(memoryLimit)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
@@ -90,14 +96,4 @@ func runProcess(name string, run func(*App, context.Context) error) error {
 	}
 	group.Go(func() error { return run(a, ctx) })
 	return group.Wait()
-}
-
-// tuneCollector sets defaults that Go's own variables override.
-func tuneCollector() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(memoryLimit)
-	}
 }

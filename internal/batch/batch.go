@@ -17,7 +17,8 @@ const (
 	maxItems   = 256
 	maxBytes   = 2 << 20
 	maxWaiting = 8192
-	maxAlone   = 2 // items being run again alone, so that they cannot take every connection
+	crowd      = 24 // items waiting that are worth a second batch at once
+	maxAlone   = 2  // items being run again alone, so that they cannot take every connection
 
 	// Timeout bounds a batch. It runs for many callers, so under none's deadline.
 	Timeout = 4 * time.Second
@@ -25,7 +26,7 @@ const (
 
 var errRunAlone = errors.New("run this item alone")
 
-// Batcher runs items through Run, one batch at a time. It needs no starting or stopping.
+// Batcher runs items through Run, one batch at a time unless it Overlaps. It needs no starting or stopping.
 type Batcher[Item, Result any] struct {
 	// Run returns one result for each item, in order.
 	Run func(ctx context.Context, items []Item) ([]Result, error)
@@ -34,10 +35,16 @@ type Batcher[Item, Result any] struct {
 	// Isolate, if set, reports whether a batch that failed this way did nothing
 	// and may have been failed by one item. Each is then run again alone.
 	Isolate func(error) bool
+	// Overlaps lets a second batch run when a crowd is waiting, so that this
+	// process and the database are not each idle while the other works.
+	Overlaps bool
+	// Linger is a pause between one batch and the next, for items that nobody
+	// is in a hurry for. Fewer, larger batches cost less.
+	Linger time.Duration
 
 	mu      sync.Mutex
 	waiting []*call[Item, Result]
-	running bool
+	running int // batches
 	alone   chan struct{}
 }
 
@@ -56,7 +63,7 @@ func (b *Batcher[Item, Result]) Do(ctx context.Context, item Item) (Result, erro
 		return none, err
 	}
 	c := &call[Item, Result]{item: item, abandoned: ctx.Done(), done: make(chan struct{})}
-	first, err := b.admit(c)
+	first, err := b.admit(ctx, c)
 	if err != nil {
 		return none, err
 	}
@@ -79,33 +86,42 @@ func (b *Batcher[Item, Result]) Do(ctx context.Context, item Item) (Result, erro
 	return c.result, c.err
 }
 
-func (b *Batcher[Item, Result]) admit(c *call[Item, Result]) (first bool, err error) {
+func (b *Batcher[Item, Result]) admit(ctx context.Context, c *call[Item, Result]) (first bool, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.alone == nil {
 		b.alone = make(chan struct{}, maxAlone)
 	}
 	switch {
-	case !b.running:
-		b.running = true
+	case b.running == 0:
+		b.running++
 		return true, nil
 	case len(b.waiting) >= maxWaiting:
 		return false, govern.Overloaded()
 	}
 	b.waiting = append(b.waiting, c)
+	if b.Overlaps && b.running == 1 && len(b.waiting) >= crowd {
+		b.running++
+		go func() { b.drain(context.WithoutCancel(ctx), b.take()) }()
+	}
 	return false, nil
 }
 
 func (b *Batcher[Item, Result]) drain(ctx context.Context, calls []*call[Item, Result]) {
 	for ; calls != nil; calls = b.take() {
 		b.run(ctx, calls...)
+		time.Sleep(b.Linger)
 	}
 }
 
-// take returns the next batch. If there is none, the batcher is idle again.
+// take returns the next batch. If there is none, one fewer is running.
 func (b *Batcher[Item, Result]) take() (calls []*call[Item, Result]) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if b.running > 1 && len(b.waiting) < crowd {
+		b.running--
+		return nil
+	}
 	for size := 0; len(b.waiting) > 0 && len(calls) < maxItems && size < maxBytes; {
 		c := b.waiting[0]
 		b.waiting[0], b.waiting = nil, b.waiting[1:]
@@ -119,7 +135,9 @@ func (b *Batcher[Item, Result]) take() (calls []*call[Item, Result]) {
 			size += b.Size(c.item)
 		}
 	}
-	b.running = calls != nil
+	if calls == nil {
+		b.running--
+	}
 	return calls
 }
 

@@ -106,7 +106,7 @@ func TestFullInboxRefusesAndThenRecovers(t *testing.T) {
 	bubble(t, func(t *testing.T, d *doubler) {
 		wait := d.submit(t.Context(), 1)
 		for range maxWaiting - 1 { // without the cost of a goroutine each
-			if _, err := d.admit(&call[int, int]{done: make(chan struct{})}); err != nil {
+			if _, err := d.admit(t.Context(), &call[int, int]{done: make(chan struct{})}); err != nil {
 				t.Fatal(err)
 			}
 		}

@@ -34,7 +34,7 @@ func (c proposalArg) open(s *session) (*app.App, govern.Key, uuid.UUID, error) {
 
 // change runs a use-case on the proposal, and prints the proposal as it left it, or done.
 func (c proposalArg) change(s *session, done string,
-	useCase func(*proposals.Service, context.Context, govern.Key, uuid.UUID) (govern.Proposal, error),
+	useCase func(*proposals.Service, context.Context, govern.Key, uuid.UUID) (*govern.Proposal, error),
 ) error {
 	a, operator, id, err := c.open(s)
 	if err != nil {
@@ -44,7 +44,7 @@ func (c proposalArg) change(s *session, done string,
 	if err != nil {
 		return err
 	}
-	rendered, err := s.render(&proposal)
+	rendered, err := s.render(proposal)
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ func redeliver(v *visit) error { return v.changeProposal(v.Proposals.Redeliver, 
 
 func withdraw(v *visit) error { return v.changeProposal(v.Proposals.Withdraw, "withdrawn") }
 
-func (v *visit) changeProposal(change func(context.Context, govern.Key, uuid.UUID) (govern.Proposal, error), notice string) error {
+func (v *visit) changeProposal(change func(context.Context, govern.Key, uuid.UUID) (*govern.Proposal, error), notice string) error {
 	id, err := govern.ParseID("proposal", v.r.PathValue("id"))
 	if err != nil {
 		return err

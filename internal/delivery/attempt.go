@@ -90,12 +90,12 @@ func (w *Worker) post(ctx context.Context, p *govern.Proposal, sink *registry.En
 // record stores an attempt, and returns when its job should run again.
 func (w *Worker) record(ctx context.Context, m *made) (again time.Time, _ error) {
 	w.Metrics.Attempts.WithLabelValues(m.outcome()).Inc()
-	update := ledger.Update{ID: m.ProposalID, Reach: govern.Everywhere, Decide: func(r *govern.Record, now time.Time) error {
+	update := ledger.Update{ID: m.ProposalID, Reach: govern.Everywhere, Unhurried: true, Decide: func(r *govern.Record, now time.Time) error {
 		r.RecordAttempt(m.AttemptResult, now)
 		return nil
 	}}
 	pauses := retry.WithMaxDuration(recordPatience, retry.NewConstant(tick))
-	proposal, err := retry.DoValue(context.WithoutCancel(ctx), pauses, func(ctx context.Context) (govern.Proposal, error) {
+	proposal, err := retry.DoValue(context.WithoutCancel(ctx), pauses, func(ctx context.Context) (*govern.Proposal, error) {
 		proposal, err := w.Ledger.Apply(ctx, update)
 		if govern.CodeOf(postgres.Explain(err)) == govern.CodeUnavailable && w.stopping.Err() == nil {
 			err = retry.RetryableError(err)

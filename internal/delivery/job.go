@@ -72,7 +72,7 @@ func (w *Worker) load(ctx context.Context, job queue.Job) (_ *govern.Proposal, a
 	case proposal.Delivery.State == govern.DeliveryRetrying && proposal.Delivery.NextAttemptAt.After(now):
 		return nil, proposal.Delivery.NextAttemptAt, nil
 	}
-	return &proposal, time.Time{}, nil
+	return proposal, time.Time{}, nil
 }
 
 // awaitTurn waits for one of the host's slots, and for memory if the body is large. End may be called twice.

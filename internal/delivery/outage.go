@@ -83,7 +83,7 @@ func (w *Worker) probe(ctx context.Context, hostID int64) error {
 	if proposal, err = w.Ledger.Read(ctx, govern.Everywhere, id); err != nil || !gate.mayProbe(time.Now()) {
 		return err
 	}
-	m, err := w.attempt(ctx, &proposal)
+	m, err := w.attempt(ctx, proposal)
 	if m == nil {
 		return err
 	}

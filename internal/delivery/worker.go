@@ -25,7 +25,7 @@ import (
 
 const (
 	// The concurrency limit is for POSTs alone. These further jobs load and record meanwhile.
-	spareSlots = 128
+	spareSlots = 192
 
 	// jobOverhead is what a job may take beside its POST.
 	jobOverhead = 15 * time.Second

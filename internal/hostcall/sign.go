@@ -1,13 +1,16 @@
 package hostcall
 
 import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/google/uuid"
-	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 )
 
 // SigningSecretPrefix starts a Standard Webhooks secret.
@@ -25,25 +28,25 @@ func DeliveryHeader(to Target, proposalID uuid.UUID, idempotencyKey string, atte
 	header.Set("Idempotency-Key", idempotencyKey)
 	header.Set("Govern-Attempt", strconv.Itoa(attempt))
 
-	id := proposalID.String()
+	id, timestamp := proposalID.String(), strconv.FormatInt(now.Unix(), 10)
 	var signatures []string
 	for _, signing := range to.SigningSecrets {
 		if signing.EndsAt != nil && !now.Before(*signing.EndsAt) {
 			continue
 		}
-		signer, err := webhooks.NewWebhook(signing.Secret)
+		key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(signing.Secret, SigningSecretPrefix))
 		if err != nil {
-			return nil, err
+			return nil, errors.New("a signing secret must be whsec_ and base64")
 		}
-		signature, err := signer.Sign(id, now, body)
-		if err != nil {
-			return nil, err
-		}
-		signatures = append(signatures, signature)
+		// Standard Webhooks, v1. Its library would copy the body twice.
+		mac := hmac.New(sha256.New, key)
+		mac.Write([]byte(id + "." + timestamp + "."))
+		mac.Write(body)
+		signatures = append(signatures, "v1,"+base64.StdEncoding.EncodeToString(mac.Sum(nil)))
 	}
 	if signatures != nil {
 		header.Set("Webhook-Id", id)
-		header.Set("Webhook-Timestamp", strconv.FormatInt(now.Unix(), 10))
+		header.Set("Webhook-Timestamp", timestamp)
 		header.Set("Webhook-Signature", strings.Join(signatures, " "))
 	}
 	return header, nil

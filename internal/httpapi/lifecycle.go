@@ -57,7 +57,7 @@ func (c *call) replyReported(status int, reported proposals.Reported) error {
 		c.markReplayed()
 		status = http.StatusOK
 	}
-	proposal, proposalErr := c.render(&reported.Proposal)
+	proposal, proposalErr := c.render(reported.Proposal)
 	encoded, eventErr := strictjson.Marshal(event)
 	if err := cmp.Or(proposalErr, eventErr); err != nil {
 		return err

@@ -52,7 +52,7 @@ func redeemPermit(c *call) error {
 	if err != nil {
 		return err
 	}
-	if err := c.loadContent(&proposal); err != nil {
+	if err := c.loadContent(proposal); err != nil {
 		return err
 	}
 	approved, err := proposal.Message()

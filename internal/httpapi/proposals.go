@@ -26,10 +26,10 @@ func createProposal(c *call) error {
 	if replayed {
 		c.markReplayed()
 		c.releaseMemory(0) // the stored content takes the request's place
-		return c.replyProposal(http.StatusOK, &proposal)
+		return c.replyProposal(http.StatusOK, proposal)
 	}
 	c.echo.Response().Header().Set("Location", "/api/action-proposals/"+proposal.ID.String())
-	return c.replyProposal(http.StatusCreated, &proposal)
+	return c.replyProposal(http.StatusCreated, proposal)
 }
 
 func getProposal(c *call) error {
@@ -47,7 +47,7 @@ func getProposal(c *call) error {
 		return err
 	}
 	defer c.hurry()()
-	return c.replyProposal(http.StatusOK, &proposal)
+	return c.replyProposal(http.StatusOK, proposal)
 }
 
 func getTrace(c *call) error {
@@ -107,7 +107,7 @@ func withdraw(c *call) error { return c.actOnProposal(c.Proposals.Withdraw) }
 
 func redeliver(c *call) error { return c.actOnProposal(c.Proposals.Redeliver) }
 
-func (c *call) actOnProposal(act func(context.Context, govern.Key, uuid.UUID) (govern.Proposal, error)) error {
+func (c *call) actOnProposal(act func(context.Context, govern.Key, uuid.UUID) (*govern.Proposal, error)) error {
 	id, err := c.id("proposal")
 	if err != nil {
 		return err
@@ -116,5 +116,5 @@ func (c *call) actOnProposal(act func(context.Context, govern.Key, uuid.UUID) (g
 	if err != nil {
 		return err
 	}
-	return c.replyProposal(http.StatusOK, &proposal)
+	return c.replyProposal(http.StatusOK, proposal)
 }

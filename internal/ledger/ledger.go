@@ -6,6 +6,7 @@ package ledger
 import (
 	"context"
 	"log/slog"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -16,6 +17,8 @@ import (
 	"github.com/tonetify/govern/internal/telemetry"
 )
 
+const unhurriedLinger = 10 * time.Millisecond
+
 // Ledger reads and writes proposals. Every write is durable before it returns.
 type Ledger struct {
 	db      *postgres.DB
@@ -24,9 +27,10 @@ type Ledger struct {
 	metrics *telemetry.Metrics
 
 	*watchers
-	creates batch.Batcher[*govern.Draft, bool]
-	reads   batch.Batcher[uuid.UUID, *govern.Proposal]
-	updates batch.Batcher[Update, Outcome]
+	creates   batch.Batcher[*govern.Draft, bool]
+	reads     batch.Batcher[uuid.UUID, *govern.Proposal]
+	updates   batch.Batcher[Update, Outcome]
+	unhurried batch.Batcher[Update, Outcome]
 	// Apart from the others, since these can wait for a grant's lock.
 	authorisations batch.Batcher[Update, Outcome]
 }
@@ -36,8 +40,10 @@ func New(db *postgres.DB, q *queue.Queue, log *slog.Logger, metrics *telemetry.M
 	l := &Ledger{db: db, queue: q, log: log, metrics: metrics, watchers: newWatchers(db, log)}
 	l.creates.Run, l.creates.Isolate = l.createAll, postgres.RolledBack
 	l.creates.Size = func(d *govern.Draft) int { return d.Size }
+	l.creates.Overlaps, l.updates.Overlaps = true, true
+	l.unhurried.Linger = unhurriedLinger
 	l.reads.Run = l.readAll
-	for _, b := range []*batch.Batcher[Update, Outcome]{&l.updates, &l.authorisations} {
+	for _, b := range []*batch.Batcher[Update, Outcome]{&l.updates, &l.unhurried, &l.authorisations} {
 		b.Run, b.Isolate = l.ApplyAll, postgres.RolledBack
 		b.Size = func(u Update) int { return u.Size }
 	}
@@ -70,22 +76,24 @@ func (l *Ledger) createAll(ctx context.Context, drafts []*govern.Draft) ([]bool,
 }
 
 // Read returns a proposal as it is now. Its content comes with it if it is small; see LoadContent.
-func (l *Ledger) Read(ctx context.Context, reach govern.Scope, id uuid.UUID) (govern.Proposal, error) {
+func (l *Ledger) Read(ctx context.Context, reach govern.Scope, id uuid.UUID) (*govern.Proposal, error) {
 	proposal, err := l.reads.Do(ctx, id)
 	if err != nil {
-		return govern.Proposal{}, err
+		return nil, err
 	}
 	if proposal == nil || !reach.Covers(proposal.Scope) {
-		return govern.Proposal{}, govern.NotFound("proposal")
+		return nil, govern.NotFound("proposal")
 	}
-	return *proposal, nil
+	return proposal, nil
 }
 
 func (l *Ledger) readAll(ctx context.Context, ids []uuid.UUID) ([]*govern.Proposal, error) {
 	found, err := l.db.Hot.Proposals(ctx, ids)
 	proposals := make([]*govern.Proposal, len(ids))
 	for i, id := range ids {
-		proposals[i] = found[id]
+		if proposal := found[id]; proposal != nil {
+			proposals[i] = new(*proposal) // two callers can ask for one, and each may load its content
+		}
 	}
 	return proposals, err
 }

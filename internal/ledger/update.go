@@ -29,36 +29,39 @@ type Update struct {
 	Size        int                // of what Decide adds, if that can be large
 	WithContent bool               // return the content too, if it is small
 	WithGrants  bool               // Decide needs the grants that cover the proposal
+	Unhurried   bool               // no request waits for it, so under load it may gather a little longer
 	Audit       *govern.AuditEntry // stored if Decide changes something
 }
 
 // Outcome is the proposal just after an update, or why the update was refused.
 type Outcome struct {
-	Proposal govern.Proposal
+	Proposal *govern.Proposal
 	Err      error
 }
 
 // Apply makes an update, and returns the proposal as it left it. If the row is
 // locked, it tries again later rather than wait with a connection in hand.
-func (l *Ledger) Apply(ctx context.Context, u Update) (govern.Proposal, error) {
+func (l *Ledger) Apply(ctx context.Context, u Update) (*govern.Proposal, error) {
 	batcher := &l.updates
 	if u.WithGrants {
 		batcher = &l.authorisations
+	} else if u.Unhurried {
+		batcher = &l.unhurried
 	}
 	pauses := retry.WithMaxDuration(batch.Timeout,
 		retry.WithJitterPercent(50, retry.WithCappedDuration(50*time.Millisecond, retry.NewExponential(time.Millisecond))))
-	proposal, err := retry.DoValue(ctx, pauses, func(ctx context.Context) (govern.Proposal, error) {
+	proposal, err := retry.DoValue(ctx, pauses, func(ctx context.Context) (*govern.Proposal, error) {
 		outcome, err := batcher.Do(ctx, u)
 		if err != nil {
-			return govern.Proposal{}, err
+			return nil, err
 		}
 		if !errors.Is(outcome.Err, ErrSkipped) {
 			return outcome.Proposal, outcome.Err
 		}
 		if _, err := l.Read(ctx, u.Reach, u.ID); err != nil {
-			return govern.Proposal{}, err
+			return nil, err
 		}
-		return govern.Proposal{}, retry.RetryableError(ErrSkipped)
+		return nil, retry.RetryableError(ErrSkipped)
 	})
 	if errors.Is(err, ErrSkipped) {
 		err = govern.Unavailable(err)
@@ -120,7 +123,7 @@ func decideAll(ctx context.Context, tx postgres.Tx, updates []Update) (changed [
 			record.Advance(now)
 			steps := record.Change.Steps
 			outcomes[i].Err = u.Decide(record, now)
-			outcomes[i].Proposal = record.Proposal
+			outcomes[i].Proposal = new(record.Proposal)
 			if u.Audit != nil && record.Change.Steps > steps {
 				audit = append(audit, *u.Audit)
 			}

@@ -39,9 +39,9 @@ func (s *Service) Issue(ctx context.Context, key govern.Key, proposalID uuid.UUI
 }
 
 // Redeem spends a credential, and returns its permit and its proposal.
-func (s *Service) Redeem(ctx context.Context, key govern.Key, credential string) (govern.Permit, govern.Proposal, error) {
+func (s *Service) Redeem(ctx context.Context, key govern.Key, credential string) (govern.Permit, *govern.Proposal, error) {
 	if credential == "" {
-		return govern.Permit{}, govern.Proposal{}, govern.Invalid("credential", "is required")
+		return govern.Permit{}, nil, govern.Invalid("credential", "is required")
 	}
 	named, _, _ := strings.Cut(strings.TrimPrefix(credential, credentialPrefix), "_")
 	proposalID, _ := uuid.Parse(named) // whatever else this gives names no permit
@@ -54,7 +54,7 @@ func (s *Service) Redeem(ctx context.Context, key govern.Key, credential string)
 
 func (s *Service) decide(ctx context.Context, key govern.Key, proposalID uuid.UUID, credential string,
 	rule func(*govern.Record, []byte, time.Time) (govern.Permit, error),
-) (govern.Permit, govern.Proposal, error) {
+) (govern.Permit, *govern.Proposal, error) {
 	hash := secret.Hash(credential)
 	var permit govern.Permit
 	proposal, err := s.ledger.Apply(ctx, ledger.Update{
@@ -65,7 +65,7 @@ func (s *Service) decide(ctx context.Context, key govern.Key, proposalID uuid.UU
 		},
 	})
 	if err != nil {
-		return govern.Permit{}, govern.Proposal{}, err
+		return govern.Permit{}, nil, err
 	}
 	return permit, proposal, nil
 }

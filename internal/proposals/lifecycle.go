@@ -12,7 +12,7 @@ import (
 
 // Reported is a host's fact or receipt as it is stored, and the proposal with it.
 type Reported struct {
-	Proposal govern.Proposal
+	Proposal *govern.Proposal
 	Event    govern.Event
 	Replayed bool
 }
@@ -48,7 +48,7 @@ func (s *Service) addEvent(ctx context.Context, key govern.Key, id uuid.UUID, ev
 }
 
 // Withdraw expires an undecided proposal now.
-func (s *Service) Withdraw(ctx context.Context, key govern.Key, id uuid.UUID) (govern.Proposal, error) {
+func (s *Service) Withdraw(ctx context.Context, key govern.Key, id uuid.UUID) (*govern.Proposal, error) {
 	update := ledger.Update{
 		ID: id, Reach: key.Reach, WithContent: true,
 		Decide: func(r *govern.Record, now time.Time) error { return r.Withdraw(key, now) },
@@ -60,7 +60,7 @@ func (s *Service) Withdraw(ctx context.Context, key govern.Key, id uuid.UUID) (g
 }
 
 // Redeliver sends the same delivery again now, with a new retry window.
-func (s *Service) Redeliver(ctx context.Context, key govern.Key, id uuid.UUID) (govern.Proposal, error) {
+func (s *Service) Redeliver(ctx context.Context, key govern.Key, id uuid.UUID) (*govern.Proposal, error) {
 	update := s.redelivery(key, id)
 	update.WithContent, update.Audit = true, new(key.Did("proposal.redeliver", id.String(), ""))
 	return s.ledger.Apply(ctx, update)

@@ -35,7 +35,7 @@ func New(db *postgres.DB, l *ledger.Ledger, r *registry.Registry, retryWindow ti
 }
 
 // Create stores a proposal with its job, or returns the one that the same request made before.
-func (s *Service) Create(ctx context.Context, key govern.Key, request *govern.ProposalRequest) (_ govern.Proposal, replayed bool, _ error) {
+func (s *Service) Create(ctx context.Context, key govern.Key, request *govern.ProposalRequest) (_ *govern.Proposal, replayed bool, _ error) {
 	// The cached profile is tried first: the insert checks its version, and a refusal is checked again.
 	lookUp := s.registry.CachedProfile
 	for admission := range maxAdmissions {
@@ -44,7 +44,7 @@ func (s *Service) Create(ctx context.Context, key govern.Key, request *govern.Pr
 			err = govern.FieldErrorf(govern.CodeUnknownProfile, "bot_profile_id", "%q is not a profile that this key can use", request.Profile)
 		}
 		if err != nil {
-			return govern.Proposal{}, false, err
+			return nil, false, err
 		}
 		lookUp = s.registry.Profile
 
@@ -52,9 +52,9 @@ func (s *Service) Create(ctx context.Context, key govern.Key, request *govern.Pr
 		if refusal == nil {
 			draft.TraceParent = telemetry.TraceParent(ctx)
 			if created, err := s.ledger.Create(ctx, draft); err != nil {
-				return govern.Proposal{}, false, err
+				return nil, false, err
 			} else if created {
-				return draft.Proposal, false, nil
+				return &draft.Proposal, false, nil
 			}
 		}
 		// A replay is a replay even if the request would no longer be admitted.
@@ -62,23 +62,23 @@ func (s *Service) Create(ctx context.Context, key govern.Key, request *govern.Pr
 			return earlier, true, err
 		}
 		if refusal != nil && admission > 0 {
-			return govern.Proposal{}, false, refusal
+			return nil, false, refusal
 		}
 	}
-	return govern.Proposal{}, false, govern.Unavailable(errors.New("the host's registration keeps changing"))
+	return nil, false, govern.Unavailable(errors.New("the host's registration keeps changing"))
 }
 
-func (s *Service) replay(ctx context.Context, key govern.Key, profile govern.Profile, request *govern.ProposalRequest) (_ govern.Proposal, found bool, _ error) {
+func (s *Service) replay(ctx context.Context, key govern.Key, profile govern.Profile, request *govern.ProposalRequest) (_ *govern.Proposal, found bool, _ error) {
 	id, stored, err := s.db.Hot.KeyHolder(ctx, profile.Scope(), request.RuntimeContext.HostTenant, request.IdempotencyKey)
 	if govern.CodeOf(err) == govern.CodeNotFound {
-		return govern.Proposal{}, false, nil
+		return nil, false, nil
 	}
 	if err != nil {
-		return govern.Proposal{}, false, err
+		return nil, false, err
 	}
 	asked, err := request.Fingerprint()
 	if err != nil {
-		return govern.Proposal{}, true, err
+		return nil, true, err
 	}
 	earlier, err := s.ledger.Read(ctx, key.Reach, id)
 	switch {

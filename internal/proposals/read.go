@@ -12,7 +12,7 @@ import (
 )
 
 // Get returns a proposal as it is now.
-func (s *Service) Get(ctx context.Context, key govern.Key, id uuid.UUID) (govern.Proposal, error) {
+func (s *Service) Get(ctx context.Context, key govern.Key, id uuid.UUID) (*govern.Proposal, error) {
 	return s.ledger.Read(ctx, key.Reach, id)
 }
 

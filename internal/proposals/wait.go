@@ -24,8 +24,8 @@ const (
 
 // Await returns the proposal once its status is none of the given ones or a
 // receipt has come, and otherwise as it is when the wait ends.
-func (s *Service) Await(ctx context.Context, key govern.Key, id uuid.UUID, wait time.Duration, while []govern.Status) (govern.Proposal, error) {
-	read := func(ctx context.Context) (govern.Proposal, error) { return s.Get(ctx, key, id) }
+func (s *Service) Await(ctx context.Context, key govern.Key, id uuid.UUID, wait time.Duration, while []govern.Status) (*govern.Proposal, error) {
+	read := func(ctx context.Context) (*govern.Proposal, error) { return s.Get(ctx, key, id) }
 	if wait == 0 {
 		return promptly(ctx, read)
 	}

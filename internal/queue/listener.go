@@ -6,27 +6,16 @@ import (
 	"slices"
 
 	"github.com/riverqueue/river/riverdriver"
-	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 )
 
 const notificationBuffer = 1024
 
 var riverChannels = []string{insertChannel, "river_control", "river_leadership"}
 
-// listeningDriver gives River its notifications from a connection of Govern's, for two reasons.
-// River's own pause before reconnecting doubles with every failure since it started, up to
+// listener gives River its notifications from a connection of Govern's, and never fails, for two
+// reasons. River's own pause before reconnecting doubles with every failure since it started, up to
 // eight minutes. And River drops a notification for a queue that is not running, which is the
 // reason to start it; a second LISTEN would wake one more server process for every proposal.
-type listeningDriver struct {
-	*riverpgxv5.Driver
-	listener listener
-}
-
-func (d listeningDriver) GetListener(*riverdriver.GetListenenerParams) riverdriver.Listener {
-	return d.listener
-}
-
-// listener is a riverdriver.Listener that never fails, so that River never backs off.
 type listener chan *riverdriver.Notification
 
 // listen passes notifications on until ctx ends. Polling finds what is sent while it reconnects.

@@ -32,7 +32,9 @@ const (
 	insertChannel = "river_insert"
 	insertPayload = `{"queue":"%s"}`
 
-	// Each queue woken costs every worker a fetch, so the more there are, the longer their jobs gather.
+	// Wake is for busy moments. Each queue woken costs every worker a fetch, so
+	// jobs gather between wakes, and the longer the more queues there are.
+	minWakePause = 10 * time.Millisecond
 	pausePerWake = time.Millisecond
 	maxWakePause = 100 * time.Millisecond
 
@@ -76,7 +78,7 @@ func New(db *postgres.DB, log *slog.Logger) (*Queue, error) {
 		if err := notify(ctx, db.Hot.Store, hostIDs); err != nil {
 			log.WarnContext(ctx, "could not wake the workers; they will find the work by polling", "error", err)
 		}
-		return min(time.Duration(len(hostIDs))*pausePerWake, maxWakePause)
+		return min(minWakePause+time.Duration(len(hostIDs))*pausePerWake, maxWakePause)
 	}
 	return q, err
 }

@@ -68,7 +68,7 @@ func (q *Queue) NewRunner(db *postgres.DB, log *slog.Logger, options Options) (*
 	workers := river.NewWorkers()
 	river.AddWorker(workers, &deliverWorker{runner: r, queue: q})
 	var err error
-	r.client, err = river.NewClient(listeningDriver{riverpgxv5.New(db.Hot.Pgx), r.listener}, &river.Config{
+	r.client, err = river.NewClient(driver{riverpgxv5.New(db.Hot.Pgx), r.listener}, &river.Config{
 		ID:                          workerID(r.id),
 		Logger:                      slog.New(warningsOnly{log.Handler()}),
 		Workers:                     workers,
