@@ -173,3 +173,31 @@ func TestBatcherOutlivesAPanicAndAHang(t *testing.T) {
 		}
 	})
 }
+
+func TestCrowdStartsASecondBatchButNoThird(t *testing.T) {
+	bubble(t, func(t *testing.T, d *doubler) {
+		d.Overlaps = true
+		began := time.Now()
+		d.submit(t.Context(), make([]int, 1+2*crowd+3)...)()
+		if d.wantSizes(t, 1, crowd, crowd+3); time.Since(began) != 2*time.Second {
+			t.Errorf("three batches, two at once, took %s", time.Since(began))
+		}
+		synctest.Wait()
+		if d.submit(t.Context(), 1)(); d.running != 0 {
+			t.Errorf("%d batches are counted as running", d.running)
+		}
+	})
+}
+
+func TestLingerDelaysNoLoneItem(t *testing.T) {
+	bubble(t, func(t *testing.T, d *doubler) {
+		d.Linger = time.Minute
+		began := time.Now()
+		if d.submit(t.Context(), 1, 2)(); time.Since(began) != 2*time.Second {
+			t.Errorf("the first two batches took %s", time.Since(began))
+		}
+		d.submit(t.Context(), 3, 4, 5)()
+		d.wantSizes(t, 1, 1, 3)
+		time.Sleep(d.Linger) // lets the last pause end
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,9 +14,15 @@ import (
 	"github.com/tonetify/govern/internal/govern"
 )
 
+// condition is one filter of a list, and the first column of the index that serves it.
+type condition struct {
+	column, indexStart string
+	value              any
+}
+
 // ListProposals returns the proposals below an id, newest first. The caller has
-// narrowed the reach by the filter's host and profile. Each other filter has an
-// index that ends in the id, so a page costs the same wherever it starts.
+// narrowed the reach by the filter's host and profile. Each filter has an index
+// that ends in the id, so a page costs the same wherever it starts.
 func (s Store) ListProposals(ctx context.Context, reach govern.Scope, f govern.Filter, below uuid.UUID, limit int) ([]govern.Listing, error) {
 	from := uuid.Nil
 	if !f.CreatedAfter.IsZero() {
@@ -24,32 +31,8 @@ func (s Store) ListProposals(ctx context.Context, reach govern.Scope, f govern.F
 	if before := govern.FirstIDAt(f.CreatedBefore); !f.CreatedBefore.IsZero() && bytes.Compare(before[:], below[:]) < 0 {
 		below = before
 	}
-	var query strings.Builder
-	query.WriteString(`SELECT ` + proposalColumns + `, p.title,
-			(SELECT name FROM hosts WHERE id = p.host_id), (SELECT name FROM profiles WHERE id = p.profile_id)
-		FROM proposals p JOIN proposal_states s ON s.proposal_id = p.id
-		WHERE p.workspace_id = $2 AND s.workspace_id = $2
-			AND p.id >= $3 AND p.id < $4 AND s.proposal_id >= $3 AND s.proposal_id < $4`)
-	args := []any{InlineBytes, reach.WorkspaceID, from, below, limit}
-	for _, condition := range []struct {
-		column string
-		value  any
-	}{
-		{"p.host_id", reach.HostID},
-		{"s.host_id", reach.HostID},
-		{"p.profile_id", reach.ProfileID},
-		{"p.kind", f.Kind},
-		{"p.host_tenant", f.HostTenant},
-		{"p.idempotency_key", f.IdempotencyKey},
-		{"s.status", string(f.Status)},
-		{"s.host_ref", f.HostRef},
-	} {
-		if condition.value != "" && condition.value != int64(0) {
-			args = append(args, condition.value)
-			fmt.Fprintf(&query, " AND %s = $%d", condition.column, len(args))
-		}
-	}
-	rows, _ := s.conn.Query(ctx, query.String()+" ORDER BY p.id DESC LIMIT $5", args...)
+	query, args := listQuery(reach.WorkspaceID, conditions(reach, f), []any{InlineBytes, from, below, limit})
+	rows, _ := s.conn.Query(ctx, query, args...)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (l govern.Listing, _ error) {
 		r, err := scanProposal(row, &l.Title, &l.Host, &l.Profile)
 		if err == nil {
@@ -57,4 +40,45 @@ func (s Store) ListProposals(ctx context.Context, reach govern.Scope, f govern.F
 		}
 		return l, err
 	})
+}
+
+func conditions(reach govern.Scope, f govern.Filter) []condition {
+	owner := condition{"p.host_id", "p.host_id", reach.HostID}
+	if reach.ProfileID != 0 {
+		owner = condition{"p.profile_id", "p.profile_id", reach.ProfileID}
+	}
+	return slices.DeleteFunc([]condition{
+		owner,
+		{"p.kind", "p.workspace_id", f.Kind},
+		{"p.host_tenant", "p.workspace_id", f.HostTenant},
+		{"p.idempotency_key", "p.workspace_id", f.IdempotencyKey},
+		{"s.status", "s.workspace_id", string(f.Status)},
+		{"s.host_ref", "s.workspace_id", f.HostRef},
+	}, func(c condition) bool { return c.value == "" || c.value == int64(0) })
+}
+
+// listQuery leaves the choice of index to the planner only if there are several
+// filters. For one, it is apt to walk the primary key in the hope of early
+// matches, and to read the whole table when they are all old. Comparing an
+// index's first column with ANY, and sorting by it, makes that index the only way.
+func listQuery(workspaceID int64, filters []condition, args []any) (string, []any) {
+	pinned, order := "", ""
+	if len(filters) == 1 {
+		pinned = filters[0].indexStart
+		order = pinned + " DESC, "
+	}
+	var where strings.Builder
+	for _, c := range append(filters, condition{column: "p.workspace_id", value: workspaceID}, condition{column: "s.workspace_id", value: workspaceID}) {
+		args = append(args, c.value)
+		if c.column == pinned {
+			fmt.Fprintf(&where, " AND %s = ANY(ARRAY[$%d::bigint])", c.column, len(args))
+		} else {
+			fmt.Fprintf(&where, " AND %s = $%d", c.column, len(args))
+		}
+	}
+	return `SELECT ` + proposalColumns + `, p.title,
+			(SELECT name FROM hosts WHERE id = p.host_id), (SELECT name FROM profiles WHERE id = p.profile_id)
+		FROM proposals p JOIN proposal_states s ON s.proposal_id = p.id
+		WHERE p.id >= $2 AND p.id < $3 AND s.proposal_id >= $2 AND s.proposal_id < $3` + where.String() + `
+		ORDER BY ` + order + `p.id DESC LIMIT $4`, args
 }

@@ -98,7 +98,9 @@ func (q *Queries) MarkHostDown(ctx context.Context, probeAt time.Time, hostID in
 }
 
 const markHostUp = `-- name: MarkHostUp :exec
-UPDATE host_health SET down_since = NULL, probe_at = NULL, failed_probes = 0, wake_at = $1::timestamptz WHERE host_id = $2
+UPDATE host_health h SET down_since = NULL, probe_at = NULL, failed_probes = 0,
+    wake_at = (SELECT $1::timestamptz FROM proposal_states s WHERE s.host_id = h.host_id AND s.next_attempt_at IS NOT NULL LIMIT 1)
+WHERE h.host_id = $2
 `
 
 func (q *Queries) MarkHostUp(ctx context.Context, now time.Time, hostID int64) error {

@@ -7,7 +7,9 @@ UPDATE host_health SET down_since = coalesce(down_since, now()), probe_at = grea
 WHERE host_id = @host_id;
 
 -- name: MarkHostUp :exec
-UPDATE host_health SET down_since = NULL, probe_at = NULL, failed_probes = 0, wake_at = @now::timestamptz WHERE host_id = @host_id;
+UPDATE host_health h SET down_since = NULL, probe_at = NULL, failed_probes = 0,
+    wake_at = (SELECT @now::timestamptz FROM proposal_states s WHERE s.host_id = h.host_id AND s.next_attempt_at IS NOT NULL LIMIT 1)
+WHERE h.host_id = @host_id;
 
 -- name: ClaimProbes :many
 UPDATE host_health SET probe_at = @next_at::timestamptz
