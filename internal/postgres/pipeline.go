@@ -32,6 +32,9 @@ func (p Pool) InPipeline(ctx context.Context, fn func(Tx) error) error {
 type pipeline struct {
 	conn *pgx.Conn
 	held *pgx.Batch
+	// lost is why a held statement failed. If it was never sent, the server
+	// knows of no error, and would commit the rest without it.
+	lost error
 }
 
 var errNotInPipeline = errors.New("a pipelined transaction has no savepoints")
@@ -59,11 +62,14 @@ func (p *pipeline) QueryRow(ctx context.Context, sql string, args ...any) pgx.Ro
 
 // SendBatch sends what is held and then b, and returns the results of b.
 func (p *pipeline) SendBatch(ctx context.Context, b *pgx.Batch) pgx.BatchResults {
+	if p.lost != nil {
+		return pgx.FailedBatchResults(b, p.lost)
+	}
 	all, held := p.held, p.held.Len()
 	all.QueuedQueries, p.held = append(all.QueuedQueries, b.QueuedQueries...), &pgx.Batch{}
 	results := p.conn.SendBatch(ctx, all)
 	for range held {
-		_, _ = results.Exec() // every later result repeats an error
+		_, p.lost = results.Exec() // every later result repeats an error
 	}
 	return results
 }
