@@ -29,7 +29,7 @@ func newQueue(env *governtest.Env) *queue.Queue {
 
 func startRunner(env *governtest.Env, options queue.Options) *queue.Runner {
 	env.T.Helper()
-	options.Slots, options.JobTimeout = 10, time.Hour
+	options.Slots, options.JobTimeout = max(options.Slots, 10), time.Hour
 	if options.Parked == nil {
 		options.Parked = func(int64) bool { return false }
 	}
