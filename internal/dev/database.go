@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
-	"time"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/tonetify/govern/internal/app"
 	"github.com/tonetify/govern/internal/localpg"
+	"github.com/tonetify/govern/internal/postgres"
 )
 
 // privateURLVariable marks, in a shell that has sourced the env file, a
@@ -52,15 +49,9 @@ func (s *Stack) prepareDatabase(ctx context.Context, home *folder, getenv func(s
 //
 // It comes before the migration, so it cannot use the queries of the current schema.
 func checkOurs(ctx context.Context, url string) error {
-	config, err := pgx.ParseConfig(url)
+	conn, err := postgres.Connect(ctx, url, "govern dev")
 	if err != nil {
-		// pgx's message may quote the password.
-		return errors.New("DATABASE_URL: must be a URL such as postgres://user:password@host:5432/govern")
-	}
-	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 5*time.Second)
-	conn, err := pgx.ConnectConfig(ctx, config)
-	if err != nil {
-		return fmt.Errorf("DATABASE_URL: %w", err)
+		return err
 	}
 	defer conn.Close(ctx)
 

@@ -28,7 +28,7 @@ type OpenTransaction struct {
 
 // Examine connects.
 func Examine(ctx context.Context, url string) (*Examination, error) {
-	conn, _, err := connect(ctx, url, examinationName)
+	conn, err := Connect(ctx, url, examinationName)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func (e *Examination) Setting(ctx context.Context, name string) (value string, _
 
 // CheckNotifications fails unless one session hears what another sends, before ctx ends.
 func (e *Examination) CheckNotifications(ctx context.Context) error {
-	listener, _, err := connect(ctx, e.url, examinationName)
+	listener, err := Connect(ctx, e.url, examinationName)
 	if err != nil {
 		return err
 	}

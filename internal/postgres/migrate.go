@@ -82,7 +82,7 @@ func checkServer(ctx context.Context, conn *pgx.Conn) error {
 
 // checkSchema accepts a newer schema, so that old processes can run during an upgrade.
 func checkSchema(ctx context.Context, url string) error {
-	conn, _, err := connect(ctx, url, "govern")
+	conn, err := Connect(ctx, url, "govern")
 	if err != nil {
 		return err
 	}
@@ -103,22 +103,4 @@ func checkSchema(ctx context.Context, url string) error {
 		return ErrSchemaBehind
 	}
 	return err
-}
-
-func connect(ctx context.Context, url, name string) (*pgx.Conn, *pgxpool.Config, error) {
-	config, err := parseURL(url, name)
-	if err != nil {
-		return nil, nil, err
-	}
-	conn, err := pgx.ConnectConfig(ctx, config.ConnConfig)
-	if err != nil {
-		return nil, nil, fmt.Errorf("DATABASE_URL: %w", err)
-	}
-	return conn, config, nil
-}
-
-func closeConn(ctx context.Context, conn *pgx.Conn) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-	defer cancel()
-	_ = conn.Close(ctx) // the socket is closed whatever the server says
 }

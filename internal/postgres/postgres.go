@@ -4,7 +4,6 @@ package postgres
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -104,20 +103,6 @@ func (p Pool) InSnapshot(ctx context.Context, fn func(Tx) error) error {
 
 func (p Pool) inTx(ctx context.Context, options pgx.TxOptions, fn func(Tx) error) error {
 	return pgx.BeginTxFunc(ctx, p.Pgx, options, func(tx pgx.Tx) error { return fn(Tx{newStore(tx), tx}) })
-}
-
-func parseURL(url, name string) (*pgxpool.Config, error) {
-	config, err := pgxpool.ParseConfig(url)
-	if err != nil {
-		// pgx's message quotes the URL, and cannot always find the password in a broken one.
-		return nil, errors.New("DATABASE_URL: must be a URL such as postgres://user:password@host:5432/govern, with special characters escaped")
-	}
-	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = connectTimeout
-	}
-	config.ConnConfig.RuntimeParams["application_name"] = name
-	config.ConnConfig.RuntimeParams["client_encoding"] = "UTF8"
-	return config, nil
 }
 
 func openPool(ctx context.Context, url, name string, size int32, settings string) (Pool, error) {
