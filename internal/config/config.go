@@ -2,6 +2,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -46,12 +47,14 @@ func Load(getenv func(string) string) (Config, error) {
 		AllowNetworks:   read(env, "GOVERN_ALLOW_NETWORKS", off, networks),
 		SinkConcurrency: read(env, "GOVERN_SINK_CONCURRENCY", "32", concurrency),
 		DeliveryTimeout: read(env, "GOVERN_DELIVERY_TIMEOUT", "15s", duration(maxDeliveryTimeout)),
-		RetryBase:       read(env, "GOVERN_RETRY_BASE", "1s", duration(maxDuration)),
 		RetryMaxDelay:   read(env, "GOVERN_RETRY_MAX_DELAY", "1h", duration(maxDuration)),
 		RetryWindow:     read(env, "GOVERN_RETRY_WINDOW", "72h", duration(maxDuration)),
 		Retention:       read(env, "GOVERN_RETENTION", off, duration(maxDuration)),
 		LogLevel:        read(env, "GOVERN_LOG_LEVEL", "info", level),
 	}
+	// The default gives way to a shorter maximum, so that the maximum can be set alone.
+	defaultBase := min(time.Second, cmp.Or(c.RetryMaxDelay, time.Second))
+	c.RetryBase = read(env, "GOVERN_RETRY_BASE", defaultBase.String(), duration(maxDuration))
 	c.APIAddr, c.MetricsAddr = env.addresses()
 	if env.err == nil && c.RetryBase > c.RetryMaxDelay {
 		return c, fmt.Errorf("GOVERN_RETRY_BASE (%s) must not exceed GOVERN_RETRY_MAX_DELAY (%s)", c.RetryBase, c.RetryMaxDelay)

@@ -38,6 +38,9 @@ func TestDefaults(t *testing.T) {
 	}
 	wantConfig(t, defaults)
 	wantConfig(t, defaults, "GOVERN_RETENTION=off", "GOVERN_METRICS_ADDR=off", "GOVERN_RETRY_BASE= ")
+
+	defaults.RetryBase, defaults.RetryMaxDelay = 200*time.Millisecond, 200*time.Millisecond
+	wantConfig(t, defaults, "GOVERN_RETRY_MAX_DELAY=200ms")
 }
 
 func TestEverySettingIsRead(t *testing.T) {
@@ -63,7 +66,7 @@ func TestWrongSettingIsRefusedByName(t *testing.T) {
 		"GOVERN_SINK_CONCURRENCY": {"0", "-1", "1.5", "5000"},
 		"GOVERN_DELIVERY_TIMEOUT": {"15", "0s", "11m"},
 		"GOVERN_RETRY_BASE":       {"-1s", "2h"},
-		"GOVERN_RETRY_MAX_DELAY":  {"10ms"},
+		"GOVERN_RETRY_MAX_DELAY":  {"0s", "1"},
 		"GOVERN_RETRY_WINDOW":     {"3d", "off"},
 		"GOVERN_RETENTION":        {"0", "1000000h"},
 		"GOVERN_LOG_LEVEL":        {"loud"},
