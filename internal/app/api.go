@@ -32,8 +32,9 @@ func (a *App) apiHandler() http.Handler {
 		Registry: a.Registry, Proposals: a.Proposals, Permits: a.Permits, Tools: a.Tools,
 		Log: a.Log, Metrics: a.Metrics, Tracer: a.Tracer,
 	})
-	router.GET("/healthz", echo.WrapHandler(http.HandlerFunc(alive)))
-	router.GET("/readyz", echo.WrapHandler(http.HandlerFunc(a.ready)))
+	probes := []string{http.MethodGet, http.MethodHead} // some load balancers ask with HEAD
+	router.Match(probes, "/healthz", echo.WrapHandler(http.HandlerFunc(alive)))
+	router.Match(probes, "/readyz", echo.WrapHandler(http.HandlerFunc(a.ready)))
 	openapi.Mount(router)
 	pages := echo.WrapHandler(console.New(console.Services{
 		Registry: a.Registry, Proposals: a.Proposals, Permits: a.Permits, Tools: a.Tools, Operations: a.Operations,

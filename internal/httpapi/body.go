@@ -19,7 +19,7 @@ const (
 	memoryBudget   = 40 << 20
 	memoryPatience = 2 * time.Second
 
-	maxDiscardBytes = 4 << 20
+	maxDiscardBytes = 4 * govern.MaxRegistrationBytes // above every limit, so that a 413 is read too
 	discardPatience = time.Second
 )
 

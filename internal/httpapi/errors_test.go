@@ -100,6 +100,25 @@ func TestUnknownPathsAndMethodsAreProblemsThatPointToTheDocument(t *testing.T) {
 	}
 }
 
+func TestProbesAnswerHEAD(t *testing.T) {
+	t.Parallel()
+	env := governtest.NewWithoutWorker(t)
+	for _, path := range []string{"/healthz", "/readyz"} {
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodHead, env.URL+path, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		response.Body.Close()
+		if response.StatusCode != http.StatusOK {
+			t.Errorf("HEAD %s is %d", path, response.StatusCode)
+		}
+	}
+}
+
 func TestAFaultIsLoggedAndNotShown(t *testing.T) {
 	t.Parallel()
 	env := governtest.NewWithoutWorker(t)
@@ -160,6 +179,17 @@ func TestBodyLimits(t *testing.T) {
 	env.Post(env.AdminKey, registrations, padded(registration, govern.MaxBodyBytes+1)).Want(http.StatusCreated)
 	tooLarge.check("a registration that has only stated its size",
 		startPost(env, env.URL, env.AdminKey, registrations, fmt.Sprint("Content-Length: ", govern.MaxRegistrationBytes+1)).reply())
+}
+
+func TestClientThatReadsOnlyAfterSendingGetsItsRefusal(t *testing.T) {
+	t.Parallel()
+	env := governtest.NewWithoutWorker(t)
+	body := make([]byte, govern.MaxRegistrationBytes+1)
+	post := startPost(env, env.URL, env.AdminKey, registrations, fmt.Sprint("Content-Length: ", len(body)))
+	if _, err := post.Write(body); err != nil {
+		t.Fatalf("sending the body: %v", err)
+	}
+	post.reply().WantProblem(http.StatusRequestEntityTooLarge, "body_too_large")
 }
 
 func TestSlowBodyTimesOutAndASlowReplyDoesNot(t *testing.T) {
