@@ -18,6 +18,10 @@ const (
 	busyDownAfter = 50
 	moment        = time.Second
 
+	// Fewer failures, and then no answer for this long, are an outage too. A few
+	// proposals with long backoffs would otherwise not notice the host's return.
+	silence = 10 * time.Second
+
 	// A proposal that fails again while others get through says nothing of its host.
 	recently = 30 * time.Second
 )
@@ -33,6 +37,7 @@ type gate struct {
 	unreported bool      // this worker found it down, or was asked to wait longer, and has yet to say so
 	failures   int       // in a row, that point to an outage
 	lastAnswer time.Time // that did not
+	suspected  time.Time // the first of those failures, until it has been looked into
 	cameBack   time.Time // from its last outage, whichever worker saw it
 	holdUntil  time.Time // the latest Retry-After among those failures
 	activity   postgres.Activity
@@ -112,6 +117,9 @@ func (g *gate) leave(m *made, now time.Time) {
 	if g.down || !m.first && now.Sub(later(g.lastAnswer, g.cameBack)) < recently {
 		return
 	}
+	if g.suspected.IsZero() {
+		g.suspected = now
+	}
 	trusted := now.Sub(g.lastAnswer) <= moment || now.Sub(g.cameBack) < recently && m.retryAfter == 0
 	if g.failures++; g.failures >= busyDownAfter || g.failures >= downAfter && !trusted {
 		g.down, g.unreported = true, true
@@ -145,7 +153,7 @@ func (g *gate) note(m *made, now time.Time) {
 		g.activity.LastFailureAt, g.activity.LastError = now, m.Error
 	}
 	if !m.hostDown {
-		if g.failures, g.lastAnswer = 0, now; !g.down {
+		if g.failures, g.lastAnswer, g.suspected = 0, now, (time.Time{}); !g.down {
 			g.holdUntil = time.Time{}
 		}
 	}
@@ -166,6 +174,17 @@ func (g *gate) takeReport() (holdUntil time.Time, due bool) {
 	return g.holdUntil, due
 }
 
+// takeSuspicion returns when failures began that silence has followed. Another worker may have had an answer since.
+func (g *gate) takeSuspicion(now time.Time) (since time.Time, due bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.suspected.IsZero() || g.inFlight > 0 || now.Sub(later(g.suspected, g.holdUntil)) < silence {
+		return time.Time{}, false
+	}
+	since, g.suspected = g.suspected, time.Time{}
+	return since, !g.down
+}
+
 // learn takes in what the database says, unless this worker knows better.
 func (g *gate) learn(down bool, now time.Time) {
 	g.mu.Lock()
@@ -174,7 +193,7 @@ func (g *gate) learn(down bool, now time.Time) {
 		return
 	}
 	if g.down = down; !down {
-		g.failures, g.holdUntil, g.cameBack = 0, time.Time{}, now
+		g.failures, g.suspected, g.holdUntil, g.cameBack = 0, time.Time{}, time.Time{}, now
 	}
 }
 

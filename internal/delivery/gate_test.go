@@ -128,3 +128,25 @@ func TestQueueIsParkedOnlyOnceItsAttemptsEnd(t *testing.T) {
 		t.Error("want the host that is down parked, and no other")
 	}
 }
+
+func TestGateSuspectsAHostThatFailsAndThenIsSilent(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		endings []ending
+		after   time.Duration
+		due     bool
+	}{
+		"one failure":             {[]ending{{1, outage, 0}}, silence, true},
+		"too soon":                {[]ending{{1, outage, 0}}, silence - 1, false},
+		"a run at a busy host":    {[]ending{{1, success, 0}, {20, outage, 0}}, silence, true},
+		"an answer since":         {[]ending{{1, outage, 0}, {1, refusal, 0}}, silence, false},
+		"asked to wait":           {[]ending{{1, askedToPause, 0}}, time.Minute, false},
+		"a retry among successes": {[]ending{{1, success, 0}, {1, outageAgain, 0}}, silence, false},
+	} {
+		g := gateAfter(c.endings...)
+		_, due := g.takeSuspicion(noon.Add(c.after))
+		if _, again := g.takeSuspicion(noon.Add(c.after)); due != c.due || again {
+			t.Errorf("%s: due %t and again %t, want %t, once", name, due, again, c.due)
+		}
+	}
+}

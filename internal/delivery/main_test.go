@@ -36,13 +36,15 @@ func backlog(env *governtest.Env, host *governtest.Host, n int, fields ...string
 	for i := range ids {
 		creating.Go(func() {
 			request, err := govern.ReadProposal(agent, []byte(host.ProposalBody(fields...)), "")
-			var proposal govern.Proposal
+			var proposal *govern.Proposal
 			if err == nil {
 				proposal, _, err = env.App.Proposals.Create(env.T.Context(), agent, request)
 			}
-			if ids[i] = proposal.ID.String(); err != nil {
+			if err != nil {
 				env.T.Error(err)
+				return
 			}
+			ids[i] = proposal.ID.String()
 		})
 	}
 	creating.Wait()

@@ -34,6 +34,11 @@ func (s Store) MarkHostDown(ctx context.Context, hostID int64, probeAt time.Time
 	return s.q.MarkHostDown(ctx, probeAt, hostID)
 }
 
+// MarkSilentHostDown marks a host as down if deliveries wait for it, and no worker has made one since the given time.
+func (s Store) MarkSilentHostDown(ctx context.Context, hostID int64, since time.Time) error {
+	return s.q.MarkSilentHostDown(ctx, since, hostID)
+}
+
 // MarkHostUp ends any outage, and asks the workers to make the host's whole backlog due.
 func (s Store) MarkHostUp(ctx context.Context, hostID int64, now time.Time) error {
 	return s.q.MarkHostUp(ctx, now, hostID)

@@ -108,6 +108,17 @@ func (q *Queries) MarkHostUp(ctx context.Context, now time.Time, hostID int64) e
 	return err
 }
 
+const markSilentHostDown = `-- name: MarkSilentHostDown :exec
+UPDATE host_health h SET down_since = $1::timestamptz, probe_at = now()
+WHERE h.host_id = $2 AND h.down_since IS NULL AND coalesce(h.last_success_at < $1::timestamptz, true)
+    AND EXISTS (SELECT 1 FROM proposal_states s WHERE s.host_id = h.host_id AND s.next_attempt_at IS NOT NULL)
+`
+
+func (q *Queries) MarkSilentHostDown(ctx context.Context, since time.Time, hostID int64) error {
+	_, err := q.db.Exec(ctx, markSilentHostDown, since, hostID)
+	return err
+}
+
 const recordFailedProbe = `-- name: RecordFailedProbe :exec
 UPDATE host_health SET failed_probes = failed_probes + 1, probe_at = greatest(probe_at, $1::timestamptz)
 WHERE host_id = $2 AND down_since IS NOT NULL

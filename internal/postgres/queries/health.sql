@@ -6,6 +6,11 @@ WHERE down_since IS NOT NULL OR wake_at IS NOT NULL;
 UPDATE host_health SET down_since = coalesce(down_since, now()), probe_at = greatest(probe_at, @probe_at::timestamptz)
 WHERE host_id = @host_id;
 
+-- name: MarkSilentHostDown :exec
+UPDATE host_health h SET down_since = @since::timestamptz, probe_at = now()
+WHERE h.host_id = @host_id AND h.down_since IS NULL AND coalesce(h.last_success_at < @since::timestamptz, true)
+    AND EXISTS (SELECT 1 FROM proposal_states s WHERE s.host_id = h.host_id AND s.next_attempt_at IS NOT NULL);
+
 -- name: MarkHostUp :exec
 UPDATE host_health h SET down_since = NULL, probe_at = NULL, failed_probes = 0,
     wake_at = (SELECT @now::timestamptz FROM proposal_states s WHERE s.host_id = h.host_id AND s.next_attempt_at IS NOT NULL LIMIT 1)
