@@ -1,5 +1,5 @@
 // Package batch is group commit: while one batch runs, later items gather and
-// go in the next. There is no timer, so a lone item waits for nothing.
+// go in the next. An item that finds its batcher idle waits for nothing.
 package batch
 
 import (
@@ -19,9 +19,6 @@ const (
 	maxWaiting = 8192
 	crowd      = 24 // items waiting that are worth a second batch at once
 	maxAlone   = 2  // items being run again alone, so that they cannot take every connection
-
-	// Timeout bounds a batch. It runs for many callers, so under none's deadline.
-	Timeout = 4 * time.Second
 )
 
 var errRunAlone = errors.New("run this item alone")
@@ -177,6 +174,7 @@ func (b *Batcher[Item, Result]) guardedRun(ctx context.Context, items []Item) (r
 			err = fmt.Errorf("batch panicked: %v\n%s", fault, debug.Stack())
 		}
 	}()
+	// A batch runs for many callers, so under none's deadline.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), Timeout)
 	defer cancel()
 	return b.Run(ctx, items)

@@ -62,7 +62,7 @@ func (d Detail) Size() int {
 
 func (e Event) happenedAt() time.Time { return *cmp.Or(e.OccurredAt, &e.RecordedAt) }
 
-func (e Event) shortReason() *string { return orNil(strictjson.Clip(e.Reason, MaxSummaryLength)) }
+func (e Event) shortReason() *string { return OrNil(strictjson.Clip(e.Reason, MaxSummaryLength)) }
 
 // sentDetail is what callbacks and receipts have in common.
 type sentDetail struct {

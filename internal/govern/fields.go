@@ -171,8 +171,8 @@ func Recast[To, From ~string](words []From) []To {
 	return recast
 }
 
-// orNil returns nil for the zero value, which JSON then shows as null.
-func orNil[T comparable](value T) *T {
+// OrNil returns nil for the zero value, which is then null in JSON and in SQL.
+func OrNil[T comparable](value T) *T {
 	var zero T
 	if value == zero {
 		return nil

@@ -118,7 +118,7 @@ func (p Profile) Admit(r *ProposalRequest, key Key, id uuid.UUID, retryWindow ti
 		ExpiryWriter: p.Policy.ExpiryWriter, PermitRequired: message.PermitRequired,
 		Size: len(d.Body) + len(d.Metadata), CreatedAt: now, ExpiresAt: expiresAt,
 	}
-	d.addFact(Event{Status: StatusProposed, Writer: WriterTonetify, KeyID: orNil(key.ID)}, now)
+	d.addFact(Event{Status: StatusProposed, Writer: WriterTonetify, KeyID: OrNil(key.ID)}, now)
 	d.startDelivery(retryWindow, now)
 	d.settle(now)
 	return d, nil

@@ -92,11 +92,11 @@ func (p *Proposal) JSON(viewer Role) (jsontext.Value, error) {
 	if !found {
 		return nil, fmt.Errorf("proposal %s: its content is not loaded", p.ID)
 	}
-	now := standing{HostRef: orNil(p.HostRef), Decision: p.Decision, Execution: p.Execution, Discrepancies: p.OpenDiscrepancies}
+	now := standing{HostRef: OrNil(p.HostRef), Decision: p.Decision, Execution: p.Execution, Discrepancies: p.OpenDiscrepancies}
 	now.Delivery.State = p.Delivery.State
 	now.Delivery.Attempts = p.Delivery.Attempts
-	now.Delivery.NextAttemptAt = orNil(p.Delivery.NextAttemptAt)
-	now.Delivery.LastError = orNil(p.Delivery.LastError)
+	now.Delivery.NextAttemptAt = OrNil(p.Delivery.NextAttemptAt)
+	now.Delivery.LastError = OrNil(p.Delivery.LastError)
 	tail, err := strictjson.Marshal(&now)
 	if err != nil {
 		return nil, err

@@ -80,7 +80,7 @@ func (r *Record) Withdraw(by Key, now time.Time) error {
 	case !r.Status.Undecided():
 		return Errorf(CodeAlreadyDecided, "the proposal is already %s", r.Status)
 	}
-	r.addFact(Event{Status: StatusExpired, Writer: WriterTonetify, KeyID: orNil(by.ID), Detail: Detail{Reason: "withdrawn"}}, now)
+	r.addFact(Event{Status: StatusExpired, Writer: WriterTonetify, KeyID: OrNil(by.ID), Detail: Detail{Reason: "withdrawn"}}, now)
 	r.settle(now)
 	return nil
 }

@@ -40,7 +40,7 @@ func (r ToolRequest) Render(invocationID uuid.UUID, tool Binding) ([]byte, error
 	if r.Version != "" && r.Version != tool.Version {
 		return nil, FieldErrorf(CodeToolVersionMismatch, "version", "is %q, but the host has registered %q", r.Version, tool.Version)
 	}
-	version, err := strictjson.Marshal(orNil(tool.Version))
+	version, err := strictjson.Marshal(OrNil(tool.Version))
 	return strictjson.Object{
 		{Name: "contract_version", Value: strictjson.Quote(ContractVersion)},
 		{Name: "invocation_id", Value: strictjson.Quote(invocationID.String())},

@@ -15,13 +15,5 @@ func orZero[T any](nullable *T) (value T) {
 	return value
 }
 
-func orNull[T comparable](value T) *T {
-	var zero T
-	if value == zero {
-		return nil
-	}
-	return &value
-}
-
 // int4 narrows a count or a limit. All of them are bounded far below 2³¹.
 func int4(n int) int32 { return int32(n) }

@@ -40,7 +40,7 @@ func (tx Tx) LockGrants(ctx context.Context, records Records, seeking bool) erro
 // InsertGrant stores a new grant.
 func (s Store) InsertGrant(ctx context.Context, g *govern.Grant) error {
 	return s.q.InsertGrant(ctx, db.InsertGrantParams{
-		ID: g.ID, WorkspaceID: g.Reach.WorkspaceID, HostID: g.Reach.HostID, ProfileID: orNull(g.Reach.ProfileID),
+		ID: g.ID, WorkspaceID: g.Reach.WorkspaceID, HostID: g.Reach.HostID, ProfileID: govern.OrNil(g.Reach.ProfileID),
 		HostTenant: g.HostTenant, Kinds: g.Kinds, MaxPermits: g.MaxPermits, ExpiresAt: g.ExpiresAt, CreatedAt: g.CreatedAt,
 	})
 }

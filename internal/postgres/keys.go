@@ -36,7 +36,7 @@ func (s Store) Workspaces(ctx context.Context) ([]govern.Workspace, error) {
 // InsertKey stores a key under the hash of its secret.
 func (s Store) InsertKey(ctx context.Context, k govern.Key, hash []byte) error {
 	return s.q.InsertKey(ctx, db.InsertKeyParams{
-		ID: k.ID, WorkspaceID: k.Reach.WorkspaceID, HostID: orNull(k.Reach.HostID), ProfileID: orNull(k.Reach.ProfileID),
+		ID: k.ID, WorkspaceID: k.Reach.WorkspaceID, HostID: govern.OrNil(k.Reach.HostID), ProfileID: govern.OrNil(k.Reach.ProfileID),
 		Hash: hash, Name: k.Name, Role: string(k.Role), CreatedAt: k.CreatedAt,
 		Writers: govern.Recast[string](k.Writers), Tools: govern.Recast[string](k.Tools),
 	})

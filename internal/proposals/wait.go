@@ -27,13 +27,13 @@ const (
 func (s *Service) Await(ctx context.Context, key govern.Key, id uuid.UUID, wait time.Duration, while []govern.Status) (*govern.Proposal, error) {
 	read := func(ctx context.Context) (*govern.Proposal, error) { return s.Get(ctx, key, id) }
 	if wait == 0 {
-		return promptly(ctx, read)
+		return batch.Promptly(ctx, read)
 	}
 	deadline := time.Now().Add(wait)
 	watch := s.ledger.Watch(ledger.ProposalTopic(id))
 	defer watch.Stop()
 	for receipts := -1; ; {
-		proposal, err := promptly(ctx, read)
+		proposal, err := batch.Promptly(ctx, read)
 		if err != nil || !slices.Contains(while, proposal.Status) || receipts >= 0 && proposal.Receipts > receipts {
 			return proposal, err
 		}
@@ -53,7 +53,7 @@ func (s *Service) Feed(ctx context.Context, key govern.Key, paging govern.Paging
 	}
 	var cursor govern.FeedCursor
 	if paging.Cursor == FeedNow {
-		cursor, err = promptly(ctx, func(ctx context.Context) (govern.FeedCursor, error) { return s.db.FeedEnd(ctx, key.Reach) })
+		cursor, err = batch.Promptly(ctx, func(ctx context.Context) (govern.FeedCursor, error) { return s.db.FeedEnd(ctx, key.Reach) })
 	} else {
 		cursor, err = govern.ParseFeedCursor(paging.Cursor)
 	}
@@ -66,14 +66,14 @@ func (s *Service) Feed(ctx context.Context, key govern.Key, paging govern.Paging
 		return page, err
 	}
 	if wait == 0 {
-		return promptly(ctx, read)
+		return batch.Promptly(ctx, read)
 	}
 
 	watch := s.ledger.Watch(ledger.FeedTopic(key.Reach))
 	defer watch.Stop()
 	// What was announced just before the watch began may be held back too, so the polls start at once.
 	for poll := 10 * firstFeedPoll; ; {
-		if page, err = promptly(ctx, read); err != nil || len(page.Data) > 0 {
+		if page, err = batch.Promptly(ctx, read); err != nil || len(page.Data) > 0 {
 			return page, err
 		}
 		again, signalled := watch.Wait(ctx, deadline, poll)
@@ -88,11 +88,4 @@ func (s *Service) Feed(ctx context.Context, key govern.Key, paging govern.Paging
 			poll = 0
 		}
 	}
-}
-
-// promptly bounds one read of a request that may itself last a minute.
-func promptly[T any](ctx context.Context, read func(context.Context) (T, error)) (T, error) {
-	ctx, cancel := context.WithTimeout(ctx, batch.Timeout)
-	defer cancel()
-	return read(ctx)
 }

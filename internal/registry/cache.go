@@ -29,9 +29,7 @@ func (c cache[Value]) get(ctx context.Context, key string, good func(Value) bool
 	}
 	loaded, err, _ := c.loads.Do(key, func() (any, error) {
 		// The load is shared, so it must not end with the caller who happened to start it.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), batch.Timeout)
-		defer cancel()
-		value, err := load(ctx)
+		value, err := batch.Promptly(context.WithoutCancel(ctx), load)
 		if err == nil {
 			c.entries.Add(key, value)
 		}

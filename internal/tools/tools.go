@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
 
 	"github.com/tonetify/govern/internal/batch"
@@ -17,7 +16,6 @@ import (
 	"github.com/tonetify/govern/internal/hostcall"
 	"github.com/tonetify/govern/internal/postgres"
 	"github.com/tonetify/govern/internal/registry"
-	"github.com/tonetify/govern/internal/strictjson"
 	"github.com/tonetify/govern/internal/telemetry"
 )
 
@@ -33,13 +31,6 @@ type Service struct {
 	maxInFlight int // for one host
 	mu          sync.Mutex
 	inFlight    map[int64]int
-}
-
-// Result is a tool's answer.
-type Result struct {
-	InvocationID uuid.UUID      `json:"invocation_id"`
-	Version      *string        `json:"version"`
-	Output       jsontext.Value `json:"output"`
 }
 
 // New returns a service that has at most maxInFlight calls open to any one host.
@@ -121,9 +112,7 @@ func (s *Service) find(ctx context.Context, key govern.Key, profileName, tool st
 }
 
 func (s *Service) record(ctx context.Context, call govern.ToolCall) error {
-	ctx, cancel := context.WithTimeout(ctx, batch.Timeout)
-	defer cancel()
-	_, err := s.records.Do(ctx, call)
+	_, err := batch.Promptly(ctx, func(ctx context.Context) (struct{}, error) { return s.records.Do(ctx, call) })
 	return err
 }
 
@@ -141,43 +130,4 @@ func (s *Service) leave(hostID int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.inFlight[hostID]--
-}
-
-// judge says how a call ended, without quoting the reply.
-func judge(reply hostcall.Reply, redactor hostcall.Redactor) (_ govern.ToolOutcome, problem string) {
-	switch {
-	case reply.Failure == hostcall.TimedOut:
-		return govern.ToolTimedOut, string(reply.Failure)
-	case !reply.OK():
-		return govern.ToolFailed, reply.Problem()
-	case reply.Failure != "":
-		return govern.ToolFailed, string(reply.Failure)
-	case !reply.Whole:
-		return govern.ToolFailed, "the reply is larger than 1 MiB"
-	}
-	var output jsontext.Value
-	if strictjson.Unmarshal(reply.Body, &output) != nil {
-		return govern.ToolFailed, "the reply is not valid JSON, repeats a key or nests too deeply"
-	}
-	// Formatting undoes any escapes that could disguise the key.
-	if output.Format() != nil || redactor.Finds(output) {
-		return govern.ToolFailed, "the reply holds the host's key, so it was withheld"
-	}
-	return govern.ToolSucceeded, ""
-}
-
-func result(call govern.ToolCall, reply hostcall.Reply) (Result, error) {
-	code := govern.CodeToolFailed
-	switch call.Outcome {
-	case govern.ToolSucceeded:
-		answer := Result{InvocationID: call.ID, Output: reply.Body}
-		if call.Version != "" {
-			answer.Version = &call.Version
-		}
-		return answer, nil
-	case govern.ToolTimedOut:
-		code = govern.CodeToolTimeout
-	default:
-	}
-	return Result{}, govern.Errorf(code, "tool call %s failed: %s", call.ID, call.Error)
 }
