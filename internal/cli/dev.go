@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/tonetify/govern/internal/dev"
 	"github.com/tonetify/govern/internal/govern"
@@ -42,15 +41,7 @@ func (s *session) showDemonstration(stack *dev.Stack, trace *govern.Trace) {
 	s.say("")
 	s.say("An agent proposed a refund, and a reviewer accepted it:")
 	s.say("")
-	for _, e := range timeline.Of(trace) {
-		line := e.Headline
-		for _, d := range e.Details {
-			if d.Label == "actor" || d.Label == "grant" || d.Label == "evidence" {
-				line = fmt.Sprintf("%-19s %s %s", line, d.Label, d.Value)
-			}
-		}
-		s.say("  %s  %s", e.At.UTC().Format("15:04:05.000"), line)
-	}
+	s.briefTimeline(timeline.Of(trace))
 	for _, line := range []string{
 		"",
 		"That one is " + string(trace.Proposal.Status) + ". Another is waiting for you.",

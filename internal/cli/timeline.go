@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/tonetify/govern/internal/strictjson"
@@ -28,5 +29,18 @@ func (s *session) timeline(entries []timeline.Entry) {
 		for _, detail := range entry.Details {
 			s.say("  %*s   %s: %s", len(clockLayout), "", detail.Label, strictjson.Clip(detail.Value, maxDetailLength))
 		}
+	}
+}
+
+// briefTimeline prints a line for each entry, with only who acted and on what grounds.
+func (s *session) briefTimeline(entries []timeline.Entry) {
+	for _, entry := range entries {
+		line := entry.Headline
+		for _, detail := range entry.Details {
+			if detail.Label == "actor" || detail.Label == "grant" || detail.Label == "evidence" {
+				line = fmt.Sprintf("%-19s %s %s", line, detail.Label, detail.Value)
+			}
+		}
+		s.say("  %s  %s", entry.At.UTC().Format(clockLayout), line)
 	}
 }
