@@ -15,15 +15,12 @@ func TestHangingHostFillsOnlyItsOwnSlots(t *testing.T) {
 	const concurrency, copies = 32, 20_000
 	env := governtest.NewWithoutWorker(t, neverTimeOut)
 	hanging, healthy := env.Host("hanging", newStall(t).serve), env.Host("healthy", nil)
-	hanging.Propose()
-	// Copies of that proposal and its job, since creating so many would take most of a test run.
-	env.Exec(`WITH ids AS (SELECT gen_random_uuid() AS id FROM generate_series(1, $1::int)),
-		jobs AS (INSERT INTO river_job (kind, queue, max_attempts, args)
-			SELECT kind, queue, max_attempts, jsonb_build_object('id', ids.id) FROM river_job, ids RETURNING id, args -> 'id' AS proposal),
-		fixed AS (INSERT INTO proposals SELECT copy.* FROM proposals p, ids,
-			jsonb_populate_record(p, jsonb_build_object('id', ids.id, 'idempotency_key', ids.id)) copy)
-		INSERT INTO proposal_states SELECT copy.* FROM proposal_states s, jobs,
-			jsonb_populate_record(s, jsonb_build_object('proposal_id', jobs.proposal, 'job_id', jobs.id)) copy`, copies)
+	original := hanging.Propose()
+	env.Clone(original, copies)
+	env.Exec(`WITH jobs AS (INSERT INTO river_job (kind, queue, max_attempts, args)
+			SELECT j.kind, j.queue, j.max_attempts, jsonb_build_object('id', p.id) FROM river_job j, proposals p WHERE p.id <> $1
+			RETURNING id, (args ->> 'id')::uuid AS proposal_id)
+		UPDATE proposal_states s SET job_id = jobs.id FROM jobs WHERE s.proposal_id = jobs.proposal_id`, original)
 	env.StartWorker()
 	waitForRequests(env, hanging, concurrency)
 
