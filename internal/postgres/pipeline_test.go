@@ -17,8 +17,6 @@ import (
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
 const (
-	insert = `INSERT INTO numbers VALUES ($1)`
-
 	divisionByZero  = "22012"
 	uniqueViolation = "23505"
 	checkViolation  = "23514"
@@ -68,7 +66,7 @@ func (n numbers) run(careless bool, steps ...step) error {
 // wantOnlyTheNextCommit checks that a failed pipeline stored nothing, and left its connection fit for use.
 func (n numbers) wantOnlyTheNextCommit() {
 	n.t.Helper()
-	if err := n.run(false, held(insert, 8), query(`SELECT n FROM numbers WHERE n = 8`), held(insert, 9)); err != nil {
+	if err := n.run(false, insert(8), query(`SELECT n FROM numbers WHERE n = 8`), insert(9)); err != nil {
 		n.t.Fatalf("the next pipeline: %v", err)
 	}
 	rows, _ := n.Pgx.Query(n.t.Context(), `SELECT n FROM numbers ORDER BY n`)
@@ -82,9 +80,10 @@ func (n numbers) wantOnlyTheNextCommit() {
 
 type step func(context.Context, pgx.Tx) error
 
-func held(sql string, args ...any) step {
+// insert returns no rows, so it is held.
+func insert(value any) step {
 	return func(ctx context.Context, tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, sql, args...)
+		_, err := tx.Exec(ctx, `INSERT INTO numbers VALUES ($1)`, value)
 		return err
 	}
 }
@@ -100,14 +99,14 @@ func TestFailedPipelineStoresNothing(t *testing.T) {
 		steps []step
 		code  string // none if the error is not the server's
 	}{
-		"a held statement, before a query": {[]step{held(insert, 1), send, held(insert, -1), send, held(insert, 2)}, checkViolation},
-		"a held statement, before commit":  {[]step{held(insert, 1), send, held(insert, -1)}, checkViolation},
-		"a held statement, with BEGIN":     {[]step{held(insert, 1), held(insert, -1)}, checkViolation},
-		"a query":                          {[]step{held(insert, 1), query(`SELECT n / 0 FROM numbers`), held(insert, 2)}, divisionByZero},
-		"a query's later row":              {[]step{held(insert, 1), query(`SELECT 1 / (2 - i) FROM generate_series(1, 2) i`)}, divisionByZero},
-		"the commit":                       {[]step{held(insert, 1), send, held(insert, 1)}, uniqueViolation},
-		"preparing, so BEGIN is not sent":  {[]step{held(insert, 1), query(`SELECT 1 FROM nowhere`), held(insert, 2), send}, undefinedTable},
-		"encoding, so nothing is sent":     {[]step{held(insert, 1), send, held(insert, struct{}{}), send, held(insert, 2)}, ""},
+		"a held statement, before a query": {[]step{insert(1), send, insert(-1), send, insert(2)}, checkViolation},
+		"a held statement, before commit":  {[]step{insert(1), send, insert(-1)}, checkViolation},
+		"a held statement, with BEGIN":     {[]step{insert(1), insert(-1)}, checkViolation},
+		"a query":                          {[]step{insert(1), query(`SELECT n / 0 FROM numbers`), insert(2)}, divisionByZero},
+		"a query's later row":              {[]step{insert(1), query(`SELECT 1 / (2 - i) FROM generate_series(1, 2) i`)}, divisionByZero},
+		"the commit":                       {[]step{insert(1), send, insert(1)}, uniqueViolation},
+		"preparing, so BEGIN is not sent":  {[]step{insert(1), query(`SELECT 1 FROM nowhere`), insert(2), send}, undefinedTable},
+		"encoding, so nothing is sent":     {[]step{insert(1), send, insert(struct{}{}), send, insert(2)}, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -131,7 +130,7 @@ func TestFailedPipelineStoresNothing(t *testing.T) {
 func TestPipelineRollsBackWhenItsCallerGivesUp(t *testing.T) {
 	t.Parallel()
 	n := newNumbers(t)
-	if err := n.run(false, held(insert, 1), query(`SELECT n FROM numbers WHERE n = 2`)); !errors.Is(err, pgx.ErrNoRows) {
+	if err := n.run(false, insert(1), query(`SELECT n FROM numbers WHERE n = 2`)); !errors.Is(err, pgx.ErrNoRows) {
 		t.Errorf("got %v, want no rows", err)
 	}
 	n.wantOnlyTheNextCommit()
