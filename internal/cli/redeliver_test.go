@@ -114,6 +114,15 @@ func TestRedeliverReportsAProposalThatStaysLocked(t *testing.T) {
 	want(t, env.CLI("redeliver", "--host", "shop", "--yes"), 0, "Queued 2")
 }
 
+func TestRedeliverGivesUpOnADatabaseThatStalls(t *testing.T) {
+	t.Parallel()
+	env := governtest.NewWithoutWorker(t)
+	env.Host("shop", nil).Propose()
+	env.Exec(`CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(6); RETURN NULL; END'`)
+	env.Exec(`CREATE TRIGGER stall BEFORE INSERT ON river_job EXECUTE FUNCTION stall()`)
+	want(t, env.CLI("redeliver", "--host", "shop", "--yes"), 5)
+}
+
 func TestRedeliverWorksThroughManyBatches(t *testing.T) {
 	t.Parallel()
 	env := governtest.NewWithoutWorker(t)

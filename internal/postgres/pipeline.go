@@ -11,6 +11,7 @@ import (
 // InPipeline is InTx in fewer round trips. BEGIN, and each statement that
 // returns no rows, is held back and sent with the next query or with COMMIT.
 // So such a statement counts no rows, and its error comes from that later call.
+// Give ctx a deadline: the pool's default one does not reach a pipeline.
 func (p Pool) InPipeline(ctx context.Context, fn func(Tx) error) error {
 	conn, err := p.Pgx.Acquire(ctx)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/sethvargo/go-retry"
 
+	"github.com/tonetify/govern/internal/batch"
 	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/ledger"
 	"github.com/tonetify/govern/internal/postgres"
@@ -116,7 +117,7 @@ func (s *Service) redeliverBatch(ctx context.Context, key govern.Key, plan *Rede
 		}
 	}
 	err := retry.Do(ctx, retry.WithMaxDuration(lockPatience, retry.NewConstant(lockPause)), func(ctx context.Context) error {
-		outcomes, err := s.ledger.ApplyAll(ctx, updates)
+		outcomes, err := batch.Promptly(ctx, func(ctx context.Context) ([]ledger.Outcome, error) { return s.ledger.ApplyAll(ctx, updates) })
 		if err != nil {
 			return err
 		}
