@@ -66,27 +66,17 @@ func (s *session) showStatus(status operations.Status) {
 	s.say("")
 	s.table([]string{"WORKER", "CONNECTED FOR"}, rows, "No worker is alive, so nothing is delivered. Start `worker`.")
 
-	for i, h := range status.Hosts[:min(maxAdvice, len(status.Hosts))] {
-		if !h.Health.Troubled() {
+	for _, h := range status.Hosts[:min(maxAdvice, len(status.Hosts))] {
+		advice := h.Advice(s.workspace)
+		if advice == nil {
 			break
 		}
-		if i == 0 {
-			s.say("")
+		state := string(h.Health)
+		if h.DownSince != nil {
+			state = fmt.Sprintf("down for %s, with %d failed probes", span(status.At.Sub(*h.DownSince)), h.FailedProbes)
 		}
-		s.say("%s: %s", h.Name, advice(h, status.At))
-	}
-}
-
-// advice leaves the host's name out of the commands that it suggests: a name is someone else's text, and they may be pasted into a shell.
-func advice(h operations.HostStatus, now time.Time) string {
-	switch h.Health {
-	case operations.HealthDown:
-		return fmt.Sprintf("down for %s, with %d failed probes. Its backlog is sent as soon as it answers.", span(now.Sub(*h.DownSince)), h.FailedProbes)
-	case operations.HealthFailing:
-		return "attempts fail. Find one with `govern proposals list --status proposed`; `govern proposals show ID` has the sink's replies."
-	case operations.HealthBehind:
-		return "proposals wait. If they are waiting out a retry delay, `govern redeliver --host NAME` sends them now."
-	default:
-		return "see `govern discrepancies list`."
+		s.say("")
+		s.say("%s: %s. %s", h.Name, state, advice.Text)
+		s.say("    %s", advice.Command)
 	}
 }

@@ -19,7 +19,7 @@ type overview struct {
 type hostRow struct {
 	operations.HostStatus
 	Chart  chart
-	Advice *advice
+	Advice *operations.Advice
 }
 
 func showOverview(v *visit) error {
@@ -47,7 +47,7 @@ func showOverview(v *visit) error {
 	}
 	for i := range page.Rows.Items {
 		row := &page.Rows.Items[i]
-		row.Chart, row.Advice = chartOf(activity.ByHost[row.Name]), advise(row.HostStatus, v.key.Workspace)
+		row.Chart, row.Advice = chartOf(activity.ByHost[row.Name]), row.HostStatus.Advice(v.key.Workspace)
 	}
 	return v.show("overview", "Overview", page)
 }

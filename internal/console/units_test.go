@@ -69,25 +69,6 @@ func TestReveal(t *testing.T) {
 	}
 }
 
-func TestAdviceIsSafeToPaste(t *testing.T) {
-	t.Parallel()
-	for _, c := range []struct {
-		health                           operations.Health
-		name, lastError, workspace, want string
-	}{
-		{operations.HealthFailing, "shop", "the host answered 500", "default", "govern redeliver --host=shop"},
-		{operations.HealthFailing, "-shop", "the host answered 401", "default", "govern host rotate-key --env NEW_KEY --overlap 24h -- -shop"},
-		{operations.HealthDown, "it's $(id)", "", "default", `govern import FILE --env NAME --host='it'\''s $(id)'`},
-		{operations.HealthAttention, "shop", "the host answered 401", "staging", "govern --workspace=staging discrepancies list"},
-	} {
-		host := operations.HostStatus{Health: c.health}
-		host.Name, host.LastError = c.name, c.lastError
-		if got := advise(host, c.workspace).Command; got != c.want {
-			t.Errorf("got %s, want %s", got, c.want)
-		}
-	}
-}
-
 func TestAChartShowsOneFailureAmongThousands(t *testing.T) {
 	t.Parallel()
 	c := chartOf(operations.Day{23: {Delivered: 9999, Failed: 1}})

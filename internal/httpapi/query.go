@@ -17,14 +17,16 @@ import (
 // query reads a request's parameters. It keeps the first error, and done
 // refuses any parameter that was not asked for, so that a misspelt filter cannot pass for none.
 type query struct {
+	raw    string
 	values url.Values
 	known  []string
 	err    error
 }
 
 func (c *call) query() *query {
-	values, err := url.ParseQuery(c.echo.Request().URL.RawQuery)
-	q := &query{values: values}
+	raw := c.echo.Request().URL.RawQuery
+	values, err := url.ParseQuery(raw)
+	q := &query{raw: raw, values: values}
 	if err != nil {
 		q.err = govern.Invalid("the query", "is not percent-encoded correctly")
 	}
@@ -99,10 +101,10 @@ func (q *query) statuses(name, fallback string) (statuses []govern.Status) {
 }
 
 func (q *query) flag(name string) bool {
-	// A bare ?dry_run must not be taken for its opposite, nor may an empty ?dry_run= be guessed at.
+	// An empty ?dry_run= is absent like any other option, but a bare ?dry_run must not be taken for its opposite.
 	text := q.text(name)
 	on, err := strconv.ParseBool(text)
-	if err != nil && q.values.Has(name) {
+	if err != nil && text != "" || slices.Contains(strings.Split(q.raw, "&"), name) {
 		q.fail(govern.Invalid(name, "must be true or false"))
 	}
 	return on

@@ -297,6 +297,7 @@ func TestRegistrationOverHTTP(t *testing.T) {
 	wantLifetimes(env, "before any sink uses them", keys, "ended", "ended")
 	wantText(t, register("", first).Want(http.StatusCreated).Body, `"outcome":"created"`)
 	wantText(t, register("", using(keys[0])).Want(http.StatusOK).Body, `"outcome":"unchanged"`)
+	wantText(t, register("?host=&overlap=&dry_run=", first).Want(http.StatusOK).Body, `"dry_run":false`)
 
 	second := using(keys[1])
 	register("", second).WantProblem(http.StatusConflict, "confirmation_required")

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/google/uuid"
@@ -11,8 +12,10 @@ import (
 	"github.com/tonetify/govern/internal/secret"
 )
 
-// keyFreshness is how long a key is trusted without another look, and so how late a revocation can bite.
-const keyFreshness = time.Second
+const (
+	keyFreshness = time.Second     // how long a key is trusted without another look
+	keyLifetime  = 2 * time.Second // how late a revocation may bite, however slow that look is
+)
 
 type cachedKey struct {
 	key    govern.Key
@@ -26,6 +29,7 @@ func (r *Registry) Authenticate(ctx context.Context, token string) (govern.Key, 
 
 // AuthenticateHash is Authenticate for a caller that kept only the token's hash.
 func (r *Registry) AuthenticateHash(ctx context.Context, hash []byte) (govern.Key, error) {
+	asked := time.Now()
 	cached, err := r.keys.get(ctx, string(hash),
 		func(c cachedKey) bool { return time.Since(c.readAt) < keyFreshness },
 		func(ctx context.Context) (c cachedKey, err error) {
@@ -33,6 +37,10 @@ func (r *Registry) AuthenticateHash(ctx context.Context, hash []byte) (govern.Ke
 			c.key, err = r.db.Hot.LiveKey(ctx, hash)
 			return c, err
 		})
+	if err == nil && cached.readAt.Before(asked.Add(-keyLifetime)) {
+		// This caller joined a lookup that began too long before it came.
+		return govern.Key{}, govern.Unavailable(errors.New("the key's lookup has stalled"))
+	}
 	if govern.CodeOf(err) == govern.CodeNotFound {
 		err = govern.Errorf(govern.CodeUnauthenticated, "the key is unknown or revoked; send a live one as Authorization: Bearer KEY")
 	}

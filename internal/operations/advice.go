@@ -1,4 +1,4 @@
-package console
+package operations
 
 import (
 	"net/http"
@@ -7,39 +7,38 @@ import (
 
 	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/hostcall"
-	"github.com/tonetify/govern/internal/operations"
 )
 
-// advice is what to do about a troubled host.
-type advice struct{ Text, Command string }
+// Advice is what to do about a troubled host.
+type Advice struct{ Text, Command string }
 
-// advise returns nil for a host that is well.
-func advise(host operations.HostStatus, workspace string) *advice {
+// Advice returns nil for a host that is well.
+func (host HostStatus) Advice(workspace string) *Advice {
 	command := "govern "
 	if workspace != govern.DefaultWorkspace {
 		command += "--workspace=" + shellWord(workspace) + " "
 	}
 	name := shellWord(host.Name)
 	switch {
-	case host.Health == operations.HealthDown:
-		return &advice{
+	case host.Health == HealthDown:
+		return &Advice{
 			"Govern keeps probing, and sends the whole backlog once the host answers. If it has moved, import its new address:",
 			command + "import FILE --env NAME --host=" + name,
 		}
-	case host.Health == operations.HealthFailing && refusedKey(host.LastError):
-		return &advice{
+	case host.Health == HealthFailing && refusedKey(host.LastError):
+		return &Advice{
 			"The host refuses Govern's key. Put the one that it expects in NEW_KEY, and the backlog goes out at once:",
 			command + "host rotate-key --env NEW_KEY --overlap 24h -- " + name,
 		}
-	case host.Health == operations.HealthFailing:
-		return &advice{
+	case host.Health == HealthFailing:
+		return &Advice{
 			"Each waiting proposal shows the host's reply. Once the host is mended, retry them without delay:",
 			command + "redeliver --host=" + name,
 		}
-	case host.Health == operations.HealthBehind:
-		return &advice{"The workers are too few or held up, or the host is slow. Check the installation:", command + "doctor"}
-	case host.Health == operations.HealthAttention:
-		return &advice{"Deliveries are well. Compare each discrepancy with the host's records, and resolve it:", command + "discrepancies list"}
+	case host.Health == HealthBehind:
+		return &Advice{"The workers are too few or held up, or the host is slow. Check the installation:", command + "doctor"}
+	case host.Health == HealthAttention:
+		return &Advice{"Deliveries are well. Compare each discrepancy with the host's records, and resolve it:", command + "discrepancies list"}
 	}
 	return nil
 }
