@@ -35,7 +35,7 @@ type Batcher[Item, Result any] struct {
 	// Overlaps lets a second batch run when a crowd is waiting, so that this
 	// process and the database are not each idle while the other works.
 	Overlaps bool
-	// Linger is a pause between one batch and the next, for items that nobody
+	// Linger is a pause after a small batch, for items that nobody
 	// is in a hurry for. Fewer, larger batches cost less.
 	Linger time.Duration
 
@@ -107,7 +107,9 @@ func (b *Batcher[Item, Result]) admit(ctx context.Context, c *call[Item, Result]
 func (b *Batcher[Item, Result]) drain(ctx context.Context, calls []*call[Item, Result]) {
 	for ; calls != nil; calls = b.take() {
 		b.run(ctx, calls...)
-		time.Sleep(b.Linger)
+		if len(calls) < 2*crowd {
+			time.Sleep(b.Linger)
+		}
 	}
 }
 
