@@ -174,6 +174,13 @@ func (g *gate) takeReport() (holdUntil time.Time, due bool) {
 	return g.holdUntil, due
 }
 
+// keepReport undoes takeReport.
+func (g *gate) keepReport() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.unreported = g.down
+}
+
 // takeSuspicion returns when failures began that silence has followed. Another worker may have had an answer since.
 func (g *gate) takeSuspicion(now time.Time) (since time.Time, due bool) {
 	g.mu.Lock()
@@ -183,6 +190,15 @@ func (g *gate) takeSuspicion(now time.Time) (since time.Time, due bool) {
 	}
 	since, g.suspected = g.suspected, time.Time{}
 	return since, !g.down
+}
+
+// keepSuspicion undoes takeSuspicion, unless the host has answered meanwhile.
+func (g *gate) keepSuspicion(since time.Time) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !g.lastAnswer.After(since) {
+		g.suspected = since
+	}
 }
 
 // learn takes in what the database says, unless this worker knows better.

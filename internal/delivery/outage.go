@@ -12,16 +12,8 @@ import (
 // down. Their jobs stay in the queue meanwhile, untouched.
 func (w *Worker) watchHosts(ctx context.Context) error {
 	for hostID, gate := range w.gates.all() {
-		if since, due := gate.takeSuspicion(time.Now()); due {
-			if err := w.DB.MarkSilentHostDown(ctx, hostID, since); err != nil {
-				return err
-			}
-		}
-		if holdUntil, due := gate.takeReport(); due {
-			if err := w.DB.Hot.MarkHostDown(ctx, hostID, later(holdUntil, time.Now())); err != nil {
-				return err
-			}
-			w.Log.WarnContext(ctx, "a host is down; probing it", "host_id", hostID)
+		if err := w.shareOutage(ctx, hostID, gate); err != nil {
+			return err
 		}
 	}
 	troubled, err := w.DB.TroubledHosts(ctx)
@@ -54,6 +46,24 @@ func (w *Worker) watchHosts(ctx context.Context) error {
 		})
 	}
 	return err
+}
+
+// shareOutage tells the other workers what this one has found. What it cannot store is kept for the next round.
+func (w *Worker) shareOutage(ctx context.Context, hostID int64, gate *gate) error {
+	if since, due := gate.takeSuspicion(time.Now()); due {
+		if err := w.DB.MarkSilentHostDown(ctx, hostID, since); err != nil {
+			gate.keepSuspicion(since)
+			return err
+		}
+	}
+	if holdUntil, due := gate.takeReport(); due {
+		if err := w.DB.Hot.MarkHostDown(ctx, hostID, later(holdUntil, time.Now())); err != nil {
+			gate.keepReport()
+			return err
+		}
+		w.Log.WarnContext(ctx, "a host is down; probing it", "host_id", hostID)
+	}
+	return nil
 }
 
 // wakeBacklogs makes every retry due at hosts that have come back, or have a new URL or key.

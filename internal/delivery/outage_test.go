@@ -160,3 +160,26 @@ func TestProposalsThatAlwaysGet503HoldBackNoOthers(t *testing.T) {
 	waitForAttempts(env, poison[0], 3)
 	env.WaitForStatus(host.Propose(), client.StatusDelivered)
 }
+
+func TestOutageIsKeptUntilItCanBeStored(t *testing.T) {
+	t.Parallel()
+	for name, failures := range map[string]int{"a run of failures": 5, "one failure and then silence": 1} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			env := governtest.NewWithoutWorker(t, neverRetry, "GOVERN_SINK_CONCURRENCY=1")
+			host := env.Host("shop", governtest.Answering(http.StatusServiceUnavailable))
+			backlog(env, host, failures)
+			// A sequence, since it counts what is rolled back.
+			env.Exec(`CREATE SEQUENCE tries;
+				CREATE FUNCTION refuse_once() RETURNS trigger LANGUAGE plpgsql AS
+					$$ BEGIN IF nextval('tries') = 1 THEN RAISE disk_full; END IF; RETURN NEW; END $$;
+				CREATE TRIGGER refuse_once BEFORE UPDATE ON host_health
+					FOR EACH ROW WHEN (NEW.down_since IS NOT NULL) EXECUTE FUNCTION refuse_once()`)
+			env.StartWorker()
+			waitForFailedProbes(env, 1)
+			if tries := env.Count(`SELECT last_value FROM tries`); tries < 2 {
+				t.Errorf("the outage was stored in %d tries, so none was refused", tries)
+			}
+		})
+	}
+}
