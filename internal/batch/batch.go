@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -18,6 +19,7 @@ const (
 	maxBytes   = 2 << 20
 	maxWaiting = 8192
 	crowd      = 24 // items waiting that are worth a second batch at once
+	ample      = 96 // items waiting that are worth no more lingering
 	maxAlone   = 2  // items being run again alone, so that they cannot take every connection
 )
 
@@ -35,14 +37,15 @@ type Batcher[Item, Result any] struct {
 	// Overlaps lets a second batch run when a crowd is waiting, so that this
 	// process and the database are not each idle while the other works.
 	Overlaps bool
-	// Linger is a pause after a small batch, for items that nobody
-	// is in a hurry for. Fewer, larger batches cost less.
+	// Linger is how long items that nobody is in a hurry for may gather
+	// before each batch. Fewer, larger batches cost less.
 	Linger time.Duration
 
 	mu      sync.Mutex
 	waiting []*call[Item, Result]
 	running int // batches
 	alone   chan struct{}
+	filled  chan struct{} // closed to end the current Linger
 }
 
 type call[Item, Result any] struct {
@@ -60,21 +63,14 @@ func (b *Batcher[Item, Result]) Do(ctx context.Context, item Item) (Result, erro
 		return none, err
 	}
 	c := &call[Item, Result]{item: item, abandoned: ctx.Done(), done: make(chan struct{})}
-	first, err := b.admit(ctx, c)
+	leads, err := b.admit(ctx, c)
 	if err != nil {
 		return none, err
 	}
-	if first {
-		// The first caller runs its own batch, which saves two hand-offs between goroutines.
-		b.run(ctx, c)
-		if next := b.take(); next != nil {
-			go b.drain(context.WithoutCancel(ctx), next)
-		}
-		return c.result, c.err
+	if leads {
+		b.lead(ctx)
 	}
-	select {
-	case <-c.done:
-	case <-ctx.Done():
+	if !c.await() {
 		return none, ctx.Err()
 	}
 	if errors.Is(c.err, errRunAlone) {
@@ -83,33 +79,71 @@ func (b *Batcher[Item, Result]) Do(ctx context.Context, item Item) (Result, erro
 	return c.result, c.err
 }
 
-func (b *Batcher[Item, Result]) admit(ctx context.Context, c *call[Item, Result]) (first bool, err error) {
+// await reports whether the call has been run. Its result wins over a caller who has left.
+func (c *call[Item, Result]) await() bool {
+	select {
+	case <-c.done:
+	case <-c.abandoned:
+	}
+	return closed(c.done)
+}
+
+// admit adds a call to those that wait, and reports whether its caller is to lead the next batch.
+func (b *Batcher[Item, Result]) admit(ctx context.Context, c *call[Item, Result]) (leads bool, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.alone == nil {
 		b.alone = make(chan struct{}, maxAlone)
 	}
-	switch {
-	case b.running == 0:
-		b.running++
-		return true, nil
-	case len(b.waiting) >= maxWaiting:
+	if len(b.waiting) >= maxWaiting {
 		return false, govern.Overloaded()
 	}
 	b.waiting = append(b.waiting, c)
-	if b.Overlaps && b.running == 1 && len(b.waiting) >= crowd {
+	switch {
+	case b.running == 0 && b.Linger == 0:
+		b.running++
+		return true, nil
+	case b.running == 0, b.Overlaps && b.running == 1 && len(b.waiting) >= crowd:
 		b.running++
 		go func() { b.drain(context.WithoutCancel(ctx), b.take()) }()
+	case b.filled != nil && len(b.waiting) >= ample:
+		close(b.filled)
+		b.filled = nil
 	}
 	return false, nil
+}
+
+// lead runs one batch on the caller's goroutine, which saves two hand-offs.
+func (b *Batcher[Item, Result]) lead(ctx context.Context) {
+	runtime.Gosched() // callers come in flocks, and those that are ready to run can still join
+	calls := b.take()
+	if calls == nil {
+		return
+	}
+	b.run(ctx, calls...)
+	if next := b.take(); next != nil {
+		go b.drain(context.WithoutCancel(ctx), next)
+	}
 }
 
 func (b *Batcher[Item, Result]) drain(ctx context.Context, calls []*call[Item, Result]) {
 	for ; calls != nil; calls = b.take() {
 		b.run(ctx, calls...)
-		if len(calls) < 2*crowd {
-			time.Sleep(b.Linger)
-		}
+	}
+}
+
+// linger lets more items join those that wait. It releases the lock meanwhile.
+func (b *Batcher[Item, Result]) linger() {
+	if b.Linger == 0 || len(b.waiting) == 0 || len(b.waiting) >= ample {
+		return
+	}
+	filled := make(chan struct{})
+	b.filled = filled
+	b.mu.Unlock()
+	defer b.mu.Lock()
+	select {
+	case <-filled:
+	case <-time.After(b.Linger):
 	}
 }
 
@@ -117,6 +151,7 @@ func (b *Batcher[Item, Result]) drain(ctx context.Context, calls []*call[Item, R
 func (b *Batcher[Item, Result]) take() (calls []*call[Item, Result]) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.linger()
 	if b.running > 1 && len(b.waiting) < crowd {
 		b.running--
 		return nil
@@ -124,10 +159,8 @@ func (b *Batcher[Item, Result]) take() (calls []*call[Item, Result]) {
 	for size := 0; len(b.waiting) > 0 && len(calls) < maxItems && size < maxBytes; {
 		c := b.waiting[0]
 		b.waiting[0], b.waiting = nil, b.waiting[1:]
-		select {
-		case <-c.abandoned:
+		if closed(c.abandoned) {
 			continue
-		default:
 		}
 		calls = append(calls, c)
 		if b.Size != nil {
@@ -180,4 +213,13 @@ func (b *Batcher[Item, Result]) guardedRun(ctx context.Context, items []Item) (r
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), Timeout)
 	defer cancel()
 	return b.Run(ctx, items)
+}
+
+func closed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
 }

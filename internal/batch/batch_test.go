@@ -189,15 +189,19 @@ func TestCrowdStartsASecondBatchButNoThird(t *testing.T) {
 	})
 }
 
-func TestLingerDelaysNoLoneItem(t *testing.T) {
+func TestLingerGathersUntilItsTimeOrAnAmpleBatch(t *testing.T) {
 	bubble(t, func(t *testing.T, d *doubler) {
 		d.Linger = time.Minute
-		began := time.Now()
-		if d.submit(t.Context(), 1, 2)(); time.Since(began) != 2*time.Second {
-			t.Errorf("the first two batches took %s", time.Since(began))
+		for _, c := range []struct {
+			items int
+			want  time.Duration
+		}{{3, d.Linger + time.Second}, {ample, time.Second}, {1, d.Linger + time.Second}} {
+			began := time.Now()
+			if d.submit(t.Context(), make([]int, c.items)...)(); time.Since(began) != c.want {
+				t.Errorf("%d items took %s, want %s", c.items, time.Since(began), c.want)
+			}
+			synctest.Wait()
 		}
-		d.submit(t.Context(), 3, 4, 5)()
-		d.wantSizes(t, 1, 1, 3)
-		time.Sleep(d.Linger) // lets the last pause end
+		d.wantSizes(t, 3, ample, 1)
 	})
 }
