@@ -51,11 +51,7 @@ func Open(ctx context.Context, name string, cfg config.Config, log *slog.Logger)
 	if err != nil {
 		return nil, err
 	}
-	a := &App{Config: cfg, Log: log, Metrics: telemetry.NewMetrics(), Tracer: noop.Tracer{}, DB: db}
-	if a.queue, err = queue.New(db, log); err != nil {
-		db.Close()
-		return nil, err
-	}
+	a := &App{Config: cfg, Log: log, Metrics: telemetry.NewMetrics(), Tracer: noop.Tracer{}, DB: db, queue: queue.New(db, log)}
 	a.client = hostcall.NewClient(cfg.AllowNetworks, cfg.DeliveryTimeout, cfg.SinkConcurrency)
 	a.Ledger = ledger.New(db, a.queue, log, a.Metrics)
 	a.Registry = registry.New(db, cfg.Keyring, cfg.AllowNetworks)

@@ -6,7 +6,6 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/postgres"
 	"github.com/tonetify/govern/internal/queue"
 )
@@ -14,9 +13,6 @@ import (
 const (
 	// A job that has waited this long for its turn goes back to the queue, where another worker may be free.
 	turnPatience = 5 * time.Second
-
-	// A proposal read longer ago than this is read again before its attempt: it may have been withdrawn.
-	freshness = 50 * time.Millisecond
 
 	// Large bodies in flight. One host can take only part, so one that hangs leaves room for the others.
 	workerBytes = 96 << 20
@@ -34,7 +30,6 @@ func (w *Worker) work(ctx context.Context, job queue.Job) (again time.Time, _ er
 		}
 		return time.Now(), nil
 	}
-	readAt := time.Now()
 	proposal, again, err := w.load(ctx, job)
 	if proposal == nil {
 		return again, err
@@ -44,7 +39,7 @@ func (w *Worker) work(ctx context.Context, job queue.Job) (again time.Time, _ er
 		return time.Now(), nil
 	}
 	defer endTurn()
-	if time.Since(readAt) > freshness {
+	if proposal.stale() {
 		if proposal, again, err = w.load(ctx, job); proposal == nil {
 			return again, err
 		}
@@ -52,27 +47,13 @@ func (w *Worker) work(ctx context.Context, job queue.Job) (again time.Time, _ er
 	if !gate.enter() {
 		return time.Now(), nil
 	}
-	made, err := w.attempt(ctx, proposal)
+	made, err := w.attempt(ctx, proposal.Proposal)
 	gate.leave(made, time.Now())
 	endTurn()
 	if made == nil {
 		return time.Time{}, err
 	}
 	return w.record(ctx, made)
-}
-
-// load returns the job's proposal if it is to be attempted now, and otherwise when to look again.
-func (w *Worker) load(ctx context.Context, job queue.Job) (_ *govern.Proposal, again time.Time, _ error) {
-	proposal, err := w.Ledger.Read(ctx, govern.Everywhere, job.ProposalID)
-	switch now := time.Now(); {
-	case govern.CodeOf(err) == govern.CodeNotFound:
-		return nil, time.Time{}, nil
-	case err != nil || proposal.Delivery.JobID != job.ID || !proposal.MayAttempt(now):
-		return nil, time.Time{}, err
-	case proposal.Delivery.State == govern.DeliveryRetrying && proposal.Delivery.NextAttemptAt.After(now):
-		return nil, proposal.Delivery.NextAttemptAt, nil
-	}
-	return proposal, time.Time{}, nil
 }
 
 // awaitTurn waits for one of the host's slots, and for memory if the body is large. End may be called twice.
@@ -91,10 +72,14 @@ func (w *Worker) awaitTurn(gate *gate, size int) (end func(), ok bool) {
 			claims[held-1].from.Release(claims[held-1].amount)
 		}
 	}
-	ctx, cancel := context.WithTimeout(w.stopping, turnPatience)
-	defer cancel()
+	giveUp := time.Now().Add(turnPatience)
+	wait := func(c claim) bool {
+		ctx, cancel := context.WithDeadline(w.stopping, giveUp)
+		defer cancel()
+		return c.from.Acquire(ctx, c.amount) == nil
+	}
 	for _, c := range claims {
-		if c.from.Acquire(ctx, c.amount) != nil {
+		if w.stopping.Err() != nil || !c.from.TryAcquire(c.amount) && !wait(c) {
 			end()
 			return nil, false
 		}

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
@@ -53,6 +54,7 @@ type Worker struct {
 	runner   *queue.Runner
 	gates    gates
 	memory   *semaphore.Weighted // for large bodies
+	expected atomic.Pointer[earlyRead]
 	probes   sync.WaitGroup
 	stopping context.Context
 	sweepAt  postgres.SweepCursor
@@ -71,6 +73,7 @@ func Run(ctx context.Context, parts Parts) error {
 		Slots:      parts.Config.SinkConcurrency + spareSlots,
 		JobTimeout: w.jobTimeout(),
 		Work:       w.work,
+		Expect:     w.expect,
 		Parked:     w.gates.parked,
 	})
 	if err != nil {

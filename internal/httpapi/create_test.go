@@ -266,7 +266,7 @@ func TestIdenticalCreatesAtTwoAPIsMakeOneDelivery(t *testing.T) {
 	equal(t, "statuses", statuses, map[int]int{http.StatusCreated: 1, http.StatusOK: 49})
 	env.WaitForStatus(id, client.StatusDelivered)
 	equal(t, "deliveries", len(host.Requests()), 1)
-	equal(t, "jobs", env.Count(deliveryJobs), 1)
+	equal(t, "jobs ever made", env.Count(`SELECT last_value FROM river_job_id_seq`), 1)
 }
 
 func TestCreateThatFailsLeavesNothingAndCanBeRepeated(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 	"github.com/tonetify/govern/internal/telemetry"
 )
 
-const unhurriedLinger = 10 * time.Millisecond
+const unhurriedLinger = 20 * time.Millisecond
 
 // Ledger reads and writes proposals. Every write is durable before it returns.
 type Ledger struct {
@@ -29,6 +29,7 @@ type Ledger struct {
 	*watchers
 	creates   batch.Batcher[*govern.Draft, bool]
 	reads     batch.Batcher[uuid.UUID, *govern.Proposal]
+	contents  batch.Batcher[*govern.Proposal, govern.Content]
 	updates   batch.Batcher[Update, Outcome]
 	unhurried batch.Batcher[Update, Outcome]
 	// Apart from the others, since these can wait for a grant's lock.
@@ -43,6 +44,7 @@ func New(db *postgres.DB, q *queue.Queue, log *slog.Logger, metrics *telemetry.M
 	l.creates.Overlaps, l.updates.Overlaps = true, true
 	l.unhurried.Linger = unhurriedLinger
 	l.reads.Run = l.readAll
+	l.contents.Run, l.contents.Size = db.Hot.Contents, func(p *govern.Proposal) int { return p.Size }
 	for _, b := range []*batch.Batcher[Update, Outcome]{&l.updates, &l.unhurried, &l.authorisations} {
 		b.Run, b.Isolate = l.ApplyAll, postgres.RolledBack
 		b.Size = func(u Update) int { return u.Size }
@@ -63,7 +65,7 @@ func (l *Ledger) Create(ctx context.Context, draft *govern.Draft) (created bool,
 }
 
 func (l *Ledger) createAll(ctx context.Context, drafts []*govern.Draft) ([]bool, error) {
-	stored, err := l.write(ctx, func(tx postgres.Tx) ([]*govern.Record, error) { return tx.InsertProposals(ctx, drafts) })
+	stored, err := l.write(ctx, func(postgres.Tx) (postgres.Changes, error) { return postgres.Changes{Drafts: drafts}, nil })
 	inserted := make(map[*govern.Record]bool, len(stored))
 	for _, record := range stored {
 		inserted[record] = true
@@ -101,23 +103,19 @@ func (l *Ledger) readAll(ctx context.Context, ids []uuid.UUID) ([]*govern.Propos
 // LoadContent completes a proposal that came without its content. The caller has made room for its Size.
 func (l *Ledger) LoadContent(ctx context.Context, p *govern.Proposal) (err error) {
 	if p.Body == nil {
-		p.Content, err = l.db.Hot.Content(ctx, p.ID)
+		p.Content, err = l.contents.Do(ctx, p)
 	}
 	return err
 }
 
-// write commits the records that decide returns together with their jobs, and then tells whoever waits for them.
-func (l *Ledger) write(ctx context.Context, decide func(postgres.Tx) ([]*govern.Record, error)) ([]*govern.Record, error) {
-	var records []*govern.Record
+// write commits the changes that decide returns together with their jobs, and then tells whoever waits for them.
+func (l *Ledger) write(ctx context.Context, decide func(postgres.Tx) (postgres.Changes, error)) ([]*govern.Record, error) {
 	var hostIDs []int64
-	err := l.db.Hot.InPipeline(ctx, func(tx postgres.Tx) (err error) {
-		if records, err = decide(tx); err != nil || len(records) == 0 {
-			return err
+	records, err := l.db.Hot.Write(ctx, func(tx postgres.Tx) (changes postgres.Changes, err error) {
+		if changes, err = decide(tx); err == nil {
+			hostIDs, err = queue.PlanWakes(ctx, tx, changes.Records())
 		}
-		if hostIDs, err = l.queue.Enqueue(ctx, tx, records); err != nil {
-			return err
-		}
-		return tx.StoreChanges(ctx, records)
+		return changes, err
 	})
 	if err != nil {
 		return nil, err

@@ -3,6 +3,8 @@ package ledger_test
 import (
 	"errors"
 	"net/http"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -14,6 +16,7 @@ import (
 	"github.com/tonetify/govern/internal/governtest"
 	"github.com/tonetify/govern/internal/ledger"
 	"github.com/tonetify/govern/internal/pgtest"
+	"github.com/tonetify/govern/internal/postgres"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
@@ -172,4 +175,71 @@ func TestWatchIsSignalledByAnotherProcess(t *testing.T) {
 	wantSignal("reconnecting, when one may have been missed")
 	host.Report(id, "executed").Want(http.StatusOK)
 	wantSignal("a fact on the new connection")
+}
+
+func TestRefusedDraftsLeaveNothingBesideTheirNeighbours(t *testing.T) {
+	t.Parallel()
+	env := governtest.NewWithoutWorker(t)
+	host := env.Host("shop", nil)
+	agent, err := env.App.Registry.Authenticate(t.Context(), env.AgentKey)
+	env.Must(err)
+	draft := func(key string) *govern.Draft {
+		request, err := govern.ReadProposal(agent, []byte(host.ProposalBody(`"idempotency_key":"`+key+`"`)), "")
+		env.Must(err)
+		profile, err := env.App.Registry.Profile(t.Context(), agent, request.Profile)
+		env.Must(err)
+		d, err := profile.Admit(request, agent, govern.NewID(), time.Hour)
+		env.Must(err)
+		return d
+	}
+	host.Propose(`"idempotency_key":"taken"`)
+	drafts := []*govern.Draft{draft("z"), draft("taken"), draft("twice"), draft("twice"), draft("outdated"), draft("a")}
+	drafts[4].HostVersion--
+
+	stored, err := env.App.DB.Hot.Write(t.Context(), func(postgres.Tx) (postgres.Changes, error) { return postgres.Changes{Drafts: drafts}, nil })
+	env.Must(err)
+	if want := []*govern.Record{&drafts[0].Record, &drafts[2].Record, &drafts[5].Record}; !slices.Equal(stored, want) {
+		t.Errorf("stored %d drafts, want z, the first of twice, and a", len(stored))
+	}
+	wantRows(t, env, 4)
+	if matched := env.Count(`SELECT count(*) FROM proposal_states s JOIN events USING (proposal_id) JOIN proposals p ON p.id = s.proposal_id
+		JOIN river_job j ON j.id = s.job_id AND j.args ->> 'id' = p.id::text`); matched != 4 {
+		t.Errorf("%d proposals have their own state, fact and job, want 4", matched)
+	}
+}
+
+func TestEachReaderGetsItsOwnLargeContent(t *testing.T) {
+	t.Parallel()
+	env := governtest.NewWithoutWorker(t)
+	host := env.Host("shop", nil)
+	padding := strings.Repeat("x", postgres.InlineBytes)
+	var ids []string
+	for range 8 {
+		ids = append(ids, host.Propose(`"payload":{"padding":"`+padding+`"}`))
+	}
+	var reading sync.WaitGroup
+	for _, id := range slices.Concat(ids, ids) {
+		reading.Go(func() {
+			p := &govern.Proposal{Header: govern.Header{ID: uuid.MustParse(id)}}
+			if err := env.App.Ledger.LoadContent(t.Context(), p); err != nil || !strings.Contains(string(p.Body), id) {
+				t.Errorf("%s got %.80s (%v)", id, p.Body, err)
+			}
+		})
+	}
+	reading.Wait()
+}
+
+func TestWritesIgnoreTheServersWeakerOrStricterDefaults(t *testing.T) {
+	t.Parallel()
+	env := governtest.NewWithoutWorker(t)
+	env.Exec(`DO $$ BEGIN
+		EXECUTE format('ALTER DATABASE %I SET synchronous_commit = off', current_database());
+		EXECUTE format('ALTER DATABASE %I SET default_transaction_isolation = serializable', current_database());
+	END $$`)
+	var durability, isolation string
+	env.Must(env.Open().DB.Hot.Pgx.QueryRow(t.Context(),
+		`SELECT current_setting('synchronous_commit'), current_setting('transaction_isolation')`).Scan(&durability, &isolation))
+	if durability != "on" || isolation != "read committed" {
+		t.Errorf("synchronous_commit is %s and the isolation %s", durability, isolation)
+	}
 }

@@ -50,6 +50,7 @@ func (l *Ledger) Apply(ctx context.Context, u Update) (*govern.Proposal, error) 
 	}
 	pauses := retry.WithMaxDuration(batch.Timeout,
 		retry.WithJitterPercent(50, retry.WithCappedDuration(50*time.Millisecond, retry.NewExponential(time.Millisecond))))
+	exists := false
 	proposal, err := retry.DoValue(ctx, pauses, func(ctx context.Context) (*govern.Proposal, error) {
 		outcome, err := batcher.Do(ctx, u)
 		if err != nil {
@@ -58,8 +59,11 @@ func (l *Ledger) Apply(ctx context.Context, u Update) (*govern.Proposal, error) 
 		if !errors.Is(outcome.Err, ErrSkipped) {
 			return outcome.Proposal, outcome.Err
 		}
-		if _, err := l.Read(ctx, u.Reach, u.ID); err != nil {
-			return nil, err
+		if !exists {
+			if _, err := l.Read(ctx, u.Reach, u.ID); err != nil {
+				return nil, err
+			}
+			exists = true // and so it is locked
 		}
 		return nil, retry.RetryableError(ErrSkipped)
 	})
@@ -71,26 +75,26 @@ func (l *Ledger) Apply(ctx context.Context, u Update) (*govern.Proposal, error) 
 
 // ApplyAll makes updates in one transaction, in order, and skips locked proposals. It is for work in bulk.
 func (l *Ledger) ApplyAll(ctx context.Context, updates []Update) (outcomes []Outcome, err error) {
-	_, err = l.write(ctx, func(tx postgres.Tx) (changed []*govern.Record, err error) {
-		changed, outcomes, err = decideAll(ctx, tx, updates)
-		return changed, err
+	_, err = l.write(ctx, func(tx postgres.Tx) (changes postgres.Changes, err error) {
+		changes.Locked, outcomes, err = decideAll(ctx, tx, updates)
+		return changes, err
 	})
 	return outcomes, err
 }
 
 // AdvanceDue applies what time has changed to at most limit proposals, and counts them.
 func (l *Ledger) AdvanceDue(ctx context.Context, limit int) (int, error) {
-	changed, err := l.write(ctx, func(tx postgres.Tx) ([]*govern.Record, error) {
+	changed, err := l.write(ctx, func(tx postgres.Tx) (changes postgres.Changes, _ error) {
 		ids, err := tx.LockDue(ctx, time.Now(), limit)
 		if err != nil || len(ids) == 0 {
-			return nil, err
+			return changes, err
 		}
 		updates := make([]Update, len(ids))
 		for i, id := range ids {
 			updates[i] = Update{ID: id, Reach: govern.Everywhere, Decide: func(*govern.Record, time.Time) error { return nil }}
 		}
-		changed, _, err := decideAll(ctx, tx, updates)
-		return changed, err
+		changes.Locked, _, err = decideAll(ctx, tx, updates)
+		return changes, err
 	})
 	return len(changed), err
 }

@@ -8,70 +8,93 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/uuid"
-
 	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/postgres/db"
 )
 
-// InsertProposals inserts the fixed part of each draft, and returns the records
-// of those that went in. A draft is left out if its idempotency key is taken or
-// its host has changed.
-func (tx Tx) InsertProposals(ctx context.Context, drafts []*govern.Draft) ([]*govern.Record, error) {
-	// In the order of the unique key, or two processes with the same keys deadlock.
-	drafts = slices.SortedFunc(slices.Values(drafts), func(a, b *govern.Draft) int {
-		return cmp.Or(
-			strings.Compare(a.IdempotencyKey, b.IdempotencyKey), cmp.Compare(a.HostID, b.HostID),
-			strings.Compare(a.HostTenant, b.HostTenant), bytes.Compare(a.ID[:], b.ID[:]),
-		)
-	})
-	var p db.InsertProposalsParams
-	records := make(Records, len(drafts))
-	for _, d := range drafts {
-		records[d.ID] = &d.Record
-		p.ID = append(p.ID, d.ID)
-		p.WorkspaceID = append(p.WorkspaceID, d.WorkspaceID)
-		p.HostID = append(p.HostID, d.HostID)
-		p.ProfileID = append(p.ProfileID, d.ProfileID)
-		p.HostVersion = append(p.HostVersion, d.HostVersion)
-		p.ExpiresAt = append(p.ExpiresAt, d.ExpiresAt)
-		p.PermitRequired = append(p.PermitRequired, d.PermitRequired)
-		p.ExpiryWriter = append(p.ExpiryWriter, string(d.ExpiryWriter))
-		p.Kind = append(p.Kind, d.Kind)
-		p.HostTenant = append(p.HostTenant, d.HostTenant)
-		p.IdempotencyKey = append(p.IdempotencyKey, d.IdempotencyKey)
-		p.Title = append(p.Title, d.Title)
-		p.TraceParent = append(p.TraceParent, d.TraceParent)
-		p.AskedExpiry = append(p.AskedExpiry, d.AskedExpiry)
-		p.Metadata = append(p.Metadata, d.Metadata)
-		p.Body = append(p.Body, d.Body)
-	}
-	inserted, err := tx.q.InsertProposals(ctx, p)
-	if err != nil {
-		return nil, fmt.Errorf("insert %d proposals: %w", len(drafts), err)
-	}
-	return convert(inserted, func(id uuid.UUID) *govern.Record { return records[id] }), nil
+// Changes are what one transaction writes. No proposal may come twice.
+type Changes struct {
+	Drafts []*govern.Draft
+	Locked []*govern.Record
 }
 
-// StoreChanges writes the state and the change of each record, new or locked. No record may come twice.
-func (tx Tx) StoreChanges(ctx context.Context, records []*govern.Record) error {
-	var p db.StoreChangesParams
+// Records returns the record of each draft, and then the locked ones.
+func (c Changes) Records() []*govern.Record {
+	return append(convert(c.Drafts, func(d *govern.Draft) *govern.Record { return &d.Record }), c.Locked...)
+}
+
+// Write commits the changes that decide returns, with a new job for each that asks for one, and returns
+// their records. A draft is left out if its idempotency key is taken or its host has changed.
+//
+// The transaction is a pipeline: a statement that returns no rows is sent with the next query, and
+// is dropped if there are no changes. Give ctx a deadline.
+func (p Pool) Write(ctx context.Context, decide func(Tx) (Changes, error)) (stored []*govern.Record, _ error) {
+	err := p.inPipeline(ctx, func(pipe *pipeline) error {
+		tx := Tx{newStore(pipe)}
+		changes, err := decide(tx)
+		if stored = changes.Records(); err != nil || len(stored) == 0 {
+			return err
+		}
+		if err := cmp.Or(tx.storeDiscrepancies(ctx, changes.Locked), tx.storePermits(ctx, changes.Locked)); err != nil {
+			return err
+		}
+		params, err := changeParams(changes.Drafts, stored)
+		if err != nil {
+			return err
+		}
+		pipe.closing = true
+		refused, err := tx.q.StoreChanges(ctx, params)
+		if err != nil {
+			return fmt.Errorf("store %d changes: %w", len(stored), err)
+		}
+		stored = slices.DeleteFunc(stored, func(r *govern.Record) bool { return slices.Contains(refused, r.ID) })
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return stored, nil
+}
+
+func changeParams(drafts []*govern.Draft, records []*govern.Record) (db.StoreChangesParams, error) {
+	p := db.StoreChangesParams{JobKind: JobKind, QueuePrefix: QueuePrefix, MaxJobFaults: maxJobFaults}
+	// In the order of the unique key, or two processes with the same keys deadlock.
+	for _, d := range slices.SortedFunc(slices.Values(drafts), byUniqueKey) {
+		addDraft(&p, d)
+	}
 	for _, r := range records {
 		if err := cmp.Or(addState(&p, r), addEvents(&p, r)); err != nil {
-			return fmt.Errorf("encode proposal %s: %w", r.ID, err)
+			return p, fmt.Errorf("encode proposal %s: %w", r.ID, err)
 		}
 		addAttempts(&p, r)
 	}
-	if err := tx.q.StoreChanges(ctx, p); err != nil {
-		return fmt.Errorf("store %d changes: %w", len(records), err)
-	}
-	if err := tx.storeDiscrepancies(ctx, records); err != nil {
-		return fmt.Errorf("store discrepancies: %w", err)
-	}
-	if err := tx.storePermits(ctx, records); err != nil {
-		return fmt.Errorf("store permits: %w", err)
-	}
-	return nil
+	return p, nil
+}
+
+func byUniqueKey(a, b *govern.Draft) int {
+	return cmp.Or(
+		strings.Compare(a.IdempotencyKey, b.IdempotencyKey), cmp.Compare(a.HostID, b.HostID),
+		strings.Compare(a.HostTenant, b.HostTenant), bytes.Compare(a.ID[:], b.ID[:]),
+	)
+}
+
+func addDraft(p *db.StoreChangesParams, d *govern.Draft) {
+	p.DraftID = append(p.DraftID, d.ID)
+	p.DraftWorkspaceID = append(p.DraftWorkspaceID, d.WorkspaceID)
+	p.DraftHostID = append(p.DraftHostID, d.HostID)
+	p.DraftProfileID = append(p.DraftProfileID, d.ProfileID)
+	p.DraftHostVersion = append(p.DraftHostVersion, d.HostVersion)
+	p.DraftExpiresAt = append(p.DraftExpiresAt, d.ExpiresAt)
+	p.DraftPermitRequired = append(p.DraftPermitRequired, d.PermitRequired)
+	p.DraftExpiryWriter = append(p.DraftExpiryWriter, string(d.ExpiryWriter))
+	p.DraftKind = append(p.DraftKind, d.Kind)
+	p.DraftHostTenant = append(p.DraftHostTenant, d.HostTenant)
+	p.DraftIdempotencyKey = append(p.DraftIdempotencyKey, d.IdempotencyKey)
+	p.DraftTitle = append(p.DraftTitle, d.Title)
+	p.DraftTraceParent = append(p.DraftTraceParent, d.TraceParent)
+	p.DraftAskedExpiry = append(p.DraftAskedExpiry, d.AskedExpiry)
+	p.DraftMetadata = append(p.DraftMetadata, d.Metadata)
+	p.DraftBody = append(p.DraftBody, d.Body)
 }
 
 func addState(p *db.StoreChangesParams, r *govern.Record) error {
@@ -90,6 +113,7 @@ func addState(p *db.StoreChangesParams, r *govern.Record) error {
 	p.OpenDiscrepancies = append(p.OpenDiscrepancies, strings.Join(govern.Recast[string](r.OpenDiscrepancies), ","))
 	p.DeliveryState = append(p.DeliveryState, string(d.State))
 	p.JobID = append(p.JobID, d.JobID)
+	p.Requeue = append(p.Requeue, r.Change.Requeue)
 	p.Attempts = append(p.Attempts, int4(d.Attempts))
 	p.Failures = append(p.Failures, int4(d.Failures))
 	p.Redelivered = append(p.Redelivered, d.Redelivered)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tonetify/govern/internal/govern"
@@ -23,6 +22,11 @@ const feedQuery = `
 		) page
 	) sized
 	WHERE total - octet_length(detail) < $8 ORDER BY position, proposal_id, sequence`
+
+// pastEvents leaves out their detail, which no rule reads.
+const pastEvents = `
+	SELECT proposal_id, recorded_at, sequence, key_id, permit_id, status, outcome, writer, idempotency_key
+	FROM events WHERE proposal_id = ANY($1::uuid[]) ORDER BY proposal_id, sequence`
 
 // FeedEnd returns the place up to which the feed within a reach is complete. That is
 // just after an event, not at the horizon, because after a crash PostgreSQL hands
@@ -48,7 +52,7 @@ func (s Store) Feed(ctx context.Context, reach govern.Scope, after govern.FeedCu
 	}
 	result, _ := s.conn.Query(ctx, fmt.Sprintf(feedQuery, column),
 		owner, reach.ProfileID, after.Position, after.ProposalID, after.Sequence, end.Position, limit, govern.MaxPageBytes)
-	rows, err := pgx.CollectRows(result, pgx.RowToStructByPos[db.EventsRow])
+	rows, err := pgx.CollectRows(result, pgx.RowToStructByPos[db.EventsInDetailRow])
 	if err != nil {
 		return nil, after, err
 	}
@@ -76,26 +80,24 @@ func (s Store) LoadDetail(ctx context.Context, event *govern.Event) error {
 	return decodeStored(stored, &event.Detail)
 }
 
-func (tx Tx) loadEvents(ctx context.Context, records Records, ids []uuid.UUID) error {
-	if len(ids) == 0 {
-		return nil
-	}
-	rows, err := tx.q.Events(ctx, ids)
-	for _, row := range rows {
-		event, err := toEvent(row)
-		if err != nil {
-			return err
+// addPastEvents reads the rows of pastEvents. Those of a proposal that is not among the records are passed over.
+func (records Records) addPastEvents(rows pgx.Rows) error {
+	var e db.EventsInDetailRow
+	columns := []any{&e.ProposalID, &e.RecordedAt, &e.Sequence, &e.KeyID, &e.PermitID, &e.Status, &e.Outcome, &e.Writer, &e.IdempotencyKey}
+	_, err := pgx.ForEachRow(rows, columns, func() error {
+		event, err := toEvent(e)
+		if r := records[e.ProposalID]; r != nil {
+			r.Events = append(r.Events, event)
 		}
-		r := records[row.ProposalID]
-		r.Events = append(r.Events, event)
-	}
+		return err
+	})
 	return err
 }
 
 func (tx Tx) traceEvents(ctx context.Context, trace *govern.Trace) error {
 	rows, err := tx.q.EventsInDetail(ctx, InlineBytes, govern.MaxTraceBytes, trace.Proposal.ID)
 	for _, row := range rows {
-		event, err := toEvent(db.EventsRow(row))
+		event, err := toEvent(row)
 		if err != nil {
 			return err
 		}
@@ -109,7 +111,7 @@ func (tx Tx) traceEvents(ctx context.Context, trace *govern.Trace) error {
 	return err
 }
 
-func toEvent(row db.EventsRow) (govern.Event, error) {
+func toEvent(row db.EventsInDetailRow) (govern.Event, error) {
 	event := govern.Event{
 		Type: govern.EventFact, ProposalID: row.ProposalID, Sequence: int(row.Sequence),
 		Status: govern.Status(row.Status), Outcome: govern.Outcome(row.Outcome), Writer: govern.Writer(row.Writer),

@@ -1,44 +1,43 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
-	"errors"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// InPipeline is InTx in fewer round trips. BEGIN, and each statement that
-// returns no rows, is held back and sent with the next query or with COMMIT.
-// So such a statement counts no rows, and its error comes from that later call.
+// pipeline is a transaction in few round trips. BEGIN, and each statement that
+// returns no rows, is held back and sent with the next query. So such a
+// statement counts no rows, and its error comes from that later call.
+type pipeline struct {
+	conn *pgx.Conn
+	held pgx.Batch
+	// closing makes the next query commit.
+	closing bool
+	// failure is the first error. If a statement was never sent, the server
+	// knows of none, and would commit the rest without it.
+	failure error
+}
+
+// inPipeline commits what fn did if it set closing before its last query, and otherwise rolls it back.
 // Give ctx a deadline: the pool's default one does not reach a pipeline.
-func (p Pool) InPipeline(ctx context.Context, fn func(Tx) error) error {
+func (p Pool) inPipeline(ctx context.Context, fn func(*pipeline) error) error {
 	conn, err := p.Pgx.Acquire(ctx)
 	if err != nil {
 		return err
 	}
 	defer conn.Release() // closes a connection that is left inside a transaction
-	tx := &pipeline{conn: conn.Conn(), held: &pgx.Batch{}}
-	tx.held.Queue("BEGIN ISOLATION LEVEL READ COMMITTED")
-	if err = fn(Tx{newStore(tx), tx}); err == nil {
-		err = tx.Commit(ctx)
+	tx := &pipeline{conn: conn.Conn()}
+	err = fn(tx)
+	if tx.begun() {
+		_, _ = tx.conn.Exec(ctx, "ROLLBACK") // nothing was promised, and Release deals with a failure
 	}
-	if err != nil {
-		_ = tx.Rollback(ctx) // the first error is the one that matters
-	}
-	return err
+	return cmp.Or(err, tx.failure)
 }
 
-// pipeline is a pgx.Tx, so that River can insert jobs in it.
-type pipeline struct {
-	conn *pgx.Conn
-	held *pgx.Batch
-	// lost is why a held statement failed. If it was never sent, the server
-	// knows of no error, and would commit the rest without it.
-	lost error
-}
-
-var errNotInPipeline = errors.New("a pipelined transaction has no savepoints")
+func (p *pipeline) begun() bool { return p.conn.PgConn().TxStatus() != 'I' }
 
 func (p *pipeline) Exec(_ context.Context, sql string, args ...any) (pgconn.CommandTag, error) {
 	p.held.Queue(sql, args...)
@@ -63,54 +62,40 @@ func (p *pipeline) QueryRow(ctx context.Context, sql string, args ...any) pgx.Ro
 
 // SendBatch sends what is held and then b, and returns the results of b.
 func (p *pipeline) SendBatch(ctx context.Context, b *pgx.Batch) pgx.BatchResults {
-	if p.lost != nil {
-		return pgx.FailedBatchResults(b, p.lost)
+	if p.failure != nil {
+		return pgx.FailedBatchResults(b, p.failure)
 	}
-	all, held := p.held, p.held.Len()
-	all.QueuedQueries, p.held = append(all.QueuedQueries, b.QueuedQueries...), &pgx.Batch{}
+	// A batch is a transaction by itself, so one that is both first and last needs neither word.
+	all, begun := &pgx.Batch{}, p.begun()
+	if !begun && !p.closing {
+		all.Queue("BEGIN")
+	}
+	all.QueuedQueries, p.held = append(all.QueuedQueries, p.held.QueuedQueries...), pgx.Batch{}
+	held := all.Len()
+	all.QueuedQueries = append(all.QueuedQueries, b.QueuedQueries...)
+	if begun && p.closing {
+		all.Queue("COMMIT")
+	}
 	results := p.conn.SendBatch(ctx, all)
 	for range held {
-		_, p.lost = results.Exec() // every later result repeats an error
+		_, _ = results.Exec() // every later result repeats an error, and so does Close
 	}
-	return results
+	return watchedResults{results, p}
 }
 
-func (p *pipeline) Commit(ctx context.Context) error {
-	commit := &pgx.Batch{}
-	commit.Queue("COMMIT").Exec(func(tag pgconn.CommandTag) error {
-		if tag.String() != "COMMIT" {
-			return pgx.ErrTxCommitRollback
-		}
-		return nil
-	})
-	return p.SendBatch(ctx, commit).Close()
+// watchedResults tells the pipeline how a batch ended, which the caller of a query would not hear.
+type watchedResults struct {
+	pgx.BatchResults
+	of *pipeline
 }
 
-func (p *pipeline) Rollback(ctx context.Context) error {
-	p.held = &pgx.Batch{}
-	if p.conn.PgConn().TxStatus() == 'I' {
-		return nil
-	}
-	_, err := p.conn.Exec(ctx, "ROLLBACK")
+func (r watchedResults) Close() error {
+	err := r.BatchResults.Close()
+	r.of.failure = cmp.Or(r.of.failure, err)
 	return err
 }
 
-func (p *pipeline) CopyFrom(ctx context.Context, table pgx.Identifier, columns []string, source pgx.CopyFromSource) (int64, error) {
-	if err := p.SendBatch(ctx, &pgx.Batch{}).Close(); err != nil {
-		return 0, err
-	}
-	return p.conn.CopyFrom(ctx, table, columns, source)
-}
-
-func (p *pipeline) Prepare(ctx context.Context, name, sql string) (*pgconn.StatementDescription, error) {
-	return p.conn.Prepare(ctx, name, sql)
-}
-
-func (p *pipeline) Begin(context.Context) (pgx.Tx, error) { return nil, errNotInPipeline }
-func (p *pipeline) LargeObjects() pgx.LargeObjects        { return pgx.LargeObjects{} }
-func (p *pipeline) Conn() *pgx.Conn                       { return p.conn }
-
-// batchRows are the last result of a batch, which ends when they do.
+// batchRows are the last rows of a batch, which ends when they do.
 type batchRows struct {
 	pgx.Rows
 	results pgx.BatchResults
@@ -126,7 +111,7 @@ func (r batchRows) Next() bool {
 
 func (r batchRows) Close() {
 	r.Rows.Close()
-	_ = r.results.Close() // a broken connection fails the next call
+	_ = r.results.Close() // the pipeline keeps the error
 }
 
 type firstRow struct{ rows pgx.Rows }

@@ -51,11 +51,11 @@ func newNumbers(t *testing.T) numbers {
 	return numbers{postgres.Pool{Pgx: pool}, t}
 }
 
-// run sends each step in one pipeline. If careless, it goes on after an error.
+// run sends each step in one pipeline, and commits with one more query. If careless, it goes on after an error.
 func (n numbers) run(careless bool, steps ...step) error {
-	return n.InPipeline(n.t.Context(), func(tx postgres.Tx) error {
-		for _, step := range steps {
-			if err := step(n.t.Context(), tx.Pgx); err != nil && !careless {
+	return n.InPipeline(n.t.Context(), func(tx postgres.Pipeline) error {
+		for _, step := range append(steps, commit) {
+			if err := step(n.t.Context(), tx); err != nil && !careless {
 				return err
 			}
 		}
@@ -78,18 +78,23 @@ func (n numbers) wantOnlyTheNextCommit() {
 	}
 }
 
-type step func(context.Context, pgx.Tx) error
+type step func(context.Context, postgres.Pipeline) error
 
 // insert returns no rows, so it is held.
 func insert(value any) step {
-	return func(ctx context.Context, tx pgx.Tx) error {
+	return func(ctx context.Context, tx postgres.Pipeline) error {
 		_, err := tx.Exec(ctx, `INSERT INTO numbers VALUES ($1)`, value)
 		return err
 	}
 }
 
 func query(sql string) step {
-	return func(ctx context.Context, tx pgx.Tx) error { return tx.QueryRow(ctx, sql).Scan(new(int)) }
+	return func(ctx context.Context, tx postgres.Pipeline) error { return tx.QueryRow(ctx, sql).Scan(new(int)) }
+}
+
+func commit(ctx context.Context, tx postgres.Pipeline) error {
+	tx.CommitWithNextQuery()
+	return query(`SELECT 1`)(ctx, tx)
 }
 
 func TestFailedPipelineStoresNothing(t *testing.T) {
@@ -101,10 +106,11 @@ func TestFailedPipelineStoresNothing(t *testing.T) {
 	}{
 		"a held statement, before a query": {[]step{insert(1), send, insert(-1), send, insert(2)}, checkViolation},
 		"a held statement, before commit":  {[]step{insert(1), send, insert(-1)}, checkViolation},
-		"a held statement, with BEGIN":     {[]step{insert(1), insert(-1)}, checkViolation},
+		"a held statement, in one batch":   {[]step{insert(1), insert(-1)}, checkViolation},
 		"a query":                          {[]step{insert(1), query(`SELECT n / 0 FROM numbers`), insert(2)}, divisionByZero},
 		"a query's later row":              {[]step{insert(1), query(`SELECT 1 / (2 - i) FROM generate_series(1, 2) i`)}, divisionByZero},
 		"the commit":                       {[]step{insert(1), send, insert(1)}, uniqueViolation},
+		"the commit of one batch":          {[]step{insert(1), insert(1)}, uniqueViolation},
 		"preparing, so BEGIN is not sent":  {[]step{insert(1), query(`SELECT 1 FROM nowhere`), insert(2), send}, undefinedTable},
 		"encoding, so nothing is sent":     {[]step{insert(1), send, insert(struct{}{}), send, insert(2)}, ""},
 	} {
@@ -132,6 +138,18 @@ func TestPipelineRollsBackWhenItsCallerGivesUp(t *testing.T) {
 	n := newNumbers(t)
 	if err := n.run(false, insert(1), query(`SELECT n FROM numbers WHERE n = 2`)); !errors.Is(err, pgx.ErrNoRows) {
 		t.Errorf("got %v, want no rows", err)
+	}
+	n.wantOnlyTheNextCommit()
+}
+
+func TestPipelineThatIsNotClosedStoresNothing(t *testing.T) {
+	t.Parallel()
+	n := newNumbers(t)
+	err := n.InPipeline(t.Context(), func(tx postgres.Pipeline) error {
+		return errors.Join(insert(1)(t.Context(), tx), query(`SELECT 1`)(t.Context(), tx), insert(2)(t.Context(), tx))
+	})
+	if err != nil {
+		t.Error(err)
 	}
 	n.wantOnlyTheNextCommit()
 }

@@ -19,8 +19,9 @@ const (
 	connectTimeout     = 3 * time.Second
 	closePatience      = 2 * time.Second
 
-	// A frozen process must not keep rows locked, and a commit must be durable whatever the server's default.
-	commonSettings = `SET jit = off; SET idle_in_transaction_session_timeout = '15s';
+	// Whatever the server's defaults, a frozen process must not keep rows locked,
+	// each statement must see what was committed before it, and a commit must be durable.
+	commonSettings = `SET jit = off; SET idle_in_transaction_session_timeout = '15s'; SET default_transaction_isolation = 'read committed';
 		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';`
 
 	// A queue's tables swing between empty and full, and a plan made while one
@@ -48,17 +49,19 @@ type Pool struct {
 
 // Store has the queries. It is a pool or a transaction.
 type Store struct {
-	conn db.DBTX
+	conn querier
 	q    *db.Queries
 }
 
-// Tx is a transaction.
-type Tx struct {
-	Store
-	Pgx pgx.Tx
+type querier interface {
+	db.DBTX
+	SendBatch(context.Context, *pgx.Batch) pgx.BatchResults
 }
 
-func newStore(conn db.DBTX) Store { return Store{conn: conn, q: db.New(conn)} }
+// Tx is a transaction.
+type Tx struct{ Store }
+
+func newStore(conn querier) Store { return Store{conn: conn, q: db.New(conn)} }
 
 // Open connects to a database whose schema is current. The name shows in pg_stat_activity.
 func Open(ctx context.Context, url, name string) (*DB, error) {
@@ -102,7 +105,7 @@ func (p Pool) InSnapshot(ctx context.Context, fn func(Tx) error) error {
 }
 
 func (p Pool) inTx(ctx context.Context, options pgx.TxOptions, fn func(Tx) error) error {
-	return pgx.BeginTxFunc(ctx, p.Pgx, options, func(tx pgx.Tx) error { return fn(Tx{newStore(tx), tx}) })
+	return pgx.BeginTxFunc(ctx, p.Pgx, options, func(tx pgx.Tx) error { return fn(Tx{newStore(tx)}) })
 }
 
 func openPool(ctx context.Context, url, name string, size int32, settings string) (Pool, error) {
@@ -116,6 +119,7 @@ func openPool(ctx context.Context, url, name string, size int32, settings string
 	config.ConnConfig.Tracer = defaultDeadline{}
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 		registerUUID(conn.TypeMap())
+		registerByteaArray(conn.TypeMap())
 		// Here rather than at start, since a failover does not restart the process.
 		if err := db.New(conn).AlignFeed(ctx); err != nil {
 			return fmt.Errorf("align the feed: %w", err)

@@ -15,7 +15,7 @@ import (
 )
 
 // InlineBytes is the most content that comes with a proposal. Larger content
-// is loaded by Content, once the caller has made room for it.
+// is loaded by Contents, once the caller has made room for it.
 const InlineBytes = 16 << 10
 
 // These queries are not sqlc's, since a list's is put together from its filter.
@@ -34,6 +34,7 @@ const (
 	proposalsByID = `SELECT ` + proposalColumns + `
 		FROM proposal_states s, LATERAL (SELECT * FROM proposals WHERE id = s.proposal_id OFFSET 0) p
 		WHERE s.proposal_id = ANY($2::uuid[])`
+	lockProposals = proposalsByID + ` FOR NO KEY UPDATE OF s SKIP LOCKED`
 )
 
 // summary is the stored form of what a proposal repeats from its events.
@@ -77,14 +78,18 @@ func scanProposal(row pgx.CollectableRow, more ...any) (*proposalRow, error) {
 	return &r, nil
 }
 
-func (s Store) proposalRows(ctx context.Context, query string, inlineBytes int, ids []uuid.UUID) ([]*proposalRow, error) {
-	rows, _ := s.conn.Query(ctx, query, inlineBytes, ids)
+func collectProposals(rows pgx.Rows) ([]*proposalRow, error) {
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (*proposalRow, error) { return scanProposal(row) })
+}
+
+func (s Store) proposalRows(ctx context.Context, inlineBytes int, ids []uuid.UUID) ([]*proposalRow, error) {
+	rows, _ := s.conn.Query(ctx, proposalsByID, inlineBytes, ids)
+	return collectProposals(rows)
 }
 
 // Proposals returns those of the proposals that exist.
 func (s Store) Proposals(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]*govern.Proposal, error) {
-	rows, err := s.proposalRows(ctx, proposalsByID, InlineBytes, ids)
+	rows, err := s.proposalRows(ctx, InlineBytes, ids)
 	found := make(map[uuid.UUID]*govern.Proposal, len(rows))
 	for _, row := range rows {
 		found[row.ID] = &row.Proposal
@@ -92,10 +97,14 @@ func (s Store) Proposals(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]*g
 	return found, err
 }
 
-// Content returns a proposal's content, whatever its size.
-func (s Store) Content(ctx context.Context, id uuid.UUID) (govern.Content, error) {
-	row, err := s.q.Content(ctx, id)
-	return govern.Content(row), orNotFound(err, "proposal")
+// Contents returns the content of each proposal, whatever its size.
+func (s Store) Contents(ctx context.Context, proposals []*govern.Proposal) ([]govern.Content, error) {
+	rows, err := s.q.Contents(ctx, convert(proposals, func(p *govern.Proposal) uuid.UUID { return p.ID }))
+	found := make(map[uuid.UUID]govern.Content, len(rows))
+	for _, row := range rows {
+		found[row.ID] = govern.Content{Body: row.Body, Metadata: row.Metadata}
+	}
+	return convert(proposals, func(p *govern.Proposal) govern.Content { return found[p.ID] }), err
 }
 
 // KeyHolder returns the id and fingerprint of the proposal that has an idempotency key.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/postgres/db"
@@ -21,19 +22,22 @@ func (tx Tx) LockRecords(ctx context.Context, ids []uuid.UUID, withContent bool)
 	if withContent {
 		inlineBytes = InlineBytes
 	}
-	rows, err := tx.proposalRows(ctx, proposalsByID+` FOR NO KEY UPDATE OF s SKIP LOCKED`, inlineBytes, ids)
-	if err != nil {
+	var rows []*proposalRow
+	records := make(Records, len(ids))
+	both := &pgx.Batch{}
+	both.Queue(lockProposals, inlineBytes, ids).Query(func(locked pgx.Rows) (err error) {
+		rows, err = collectProposals(locked)
+		for _, row := range rows {
+			records[row.ID] = &row.Record
+		}
+		return err
+	})
+	// In a statement of its own, whose snapshot sees all that the last holder of each lock wrote.
+	both.Queue(pastEvents, ids).Query(records.addPastEvents)
+	if err := tx.conn.SendBatch(ctx, both).Close(); err != nil {
 		return nil, fmt.Errorf("lock %d proposals: %w", len(ids), err)
 	}
-	// In statements of their own, whose snapshots see all that the last holder of each lock wrote.
-	records, err := tx.withRareHistory(ctx, rows)
-	if err != nil {
-		return nil, err
-	}
-	if err := tx.loadEvents(ctx, records, convert(rows, func(r *proposalRow) uuid.UUID { return r.ID })); err != nil {
-		return nil, fmt.Errorf("load events: %w", err)
-	}
-	return records, nil
+	return records, tx.loadRareHistory(ctx, rows)
 }
 
 // LockDue locks the proposals whose deadline has come, and returns their ids.
@@ -43,14 +47,14 @@ func (tx Tx) LockDue(ctx context.Context, now time.Time, limit int) ([]uuid.UUID
 
 // Trace returns all that is on record about a proposal. Call it in a snapshot.
 func (tx Tx) Trace(ctx context.Context, reach govern.Scope, id uuid.UUID) (*govern.Trace, error) {
-	rows, err := tx.proposalRows(ctx, proposalsByID, 2*govern.MaxBodyBytes, []uuid.UUID{id})
+	rows, err := tx.proposalRows(ctx, 2*govern.MaxBodyBytes, []uuid.UUID{id})
 	if err != nil {
 		return nil, err
 	}
 	if len(rows) == 0 || !reach.Covers(rows[0].Scope) {
 		return nil, govern.NotFound("proposal")
 	}
-	if _, err := tx.withRareHistory(ctx, rows); err != nil {
+	if err := tx.loadRareHistory(ctx, rows); err != nil {
 		return nil, err
 	}
 	record := rows[0]
@@ -68,24 +72,23 @@ func (tx Tx) Trace(ctx context.Context, reach govern.Scope, id uuid.UUID) (*gove
 	return trace, err
 }
 
-// withRareHistory loads the permits and discrepancies of those that have any.
-func (tx Tx) withRareHistory(ctx context.Context, rows []*proposalRow) (Records, error) {
-	records := make(Records, len(rows))
+// loadRareHistory loads the permits and discrepancies of those that have any.
+func (tx Tx) loadRareHistory(ctx context.Context, rows []*proposalRow) error {
+	records := Records{}
 	var permitted, discrepant []uuid.UUID
 	for _, row := range rows {
-		records[row.ID] = &row.Record
 		if row.hasPermits {
-			permitted = append(permitted, row.ID)
+			records[row.ID], permitted = &row.Record, append(permitted, row.ID)
 		}
 		if row.hasDiscrepancies {
-			discrepant = append(discrepant, row.ID)
+			records[row.ID], discrepant = &row.Record, append(discrepant, row.ID)
 		}
 	}
 	if err := tx.loadPermits(ctx, records, permitted); err != nil {
-		return nil, fmt.Errorf("load permits: %w", err)
+		return fmt.Errorf("load permits: %w", err)
 	}
 	if err := tx.loadDiscrepancies(ctx, records, discrepant); err != nil {
-		return nil, fmt.Errorf("load discrepancies: %w", err)
+		return fmt.Errorf("load discrepancies: %w", err)
 	}
-	return records, nil
+	return nil
 }

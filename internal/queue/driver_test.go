@@ -10,7 +10,7 @@ import (
 	"github.com/tonetify/govern/internal/queue"
 )
 
-// The driver finishes jobs 64 at a time, and each must get its own outcome.
+// The driver deletes some jobs and snoozes the rest 64 at a time, and each must get its own outcome.
 func TestManyJobsFinishAtOnce(t *testing.T) {
 	t.Parallel()
 	const jobs = 210
@@ -32,10 +32,13 @@ func TestManyJobsFinishAtOnce(t *testing.T) {
 		}
 		return time.Now().Add(time.Duration(job.ID) * time.Hour), nil
 	}})
-	governtest.Eventually(t, "each job to be completed, or snoozed for its own time", func() bool {
-		return env.Count(`SELECT count(*) FROM river_job WHERE CASE WHEN id % 3 = 0 THEN state = 'completed'
-			ELSE state = 'scheduled' AND round(extract(epoch FROM scheduled_at - now()) / 3600) = id END`) == jobs
+	governtest.Eventually(t, "each job to be deleted, or snoozed for its own time", func() bool {
+		const snoozed = `id % 3 <> 0 AND state = 'scheduled' AND round(extract(epoch FROM scheduled_at - now()) / 3600) = id`
+		return env.Count(`SELECT count(*) FROM river_job WHERE NOT (`+snoozed+`)`) == 0
 	})
+	if left := env.Count(`SELECT count(*) FROM river_job`); left != jobs*2/3 {
+		t.Errorf("%d jobs are left, want %d", left, jobs*2/3)
+	}
 	if begun.Load() != jobs {
 		t.Errorf("%d jobs ran, want %d", begun.Load(), jobs)
 	}

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/riverqueue/river"
 )
 
@@ -59,19 +58,14 @@ func (h *hostQueues) run(ctx context.Context) {
 	}
 }
 
-// heard starts a quiet host's queue without waiting for the next review.
-func (h *hostQueues) heard(payload string) {
-	var insert struct {
-		Queue string `json:"queue"`
-	}
-	if json.Unmarshal([]byte(payload), &insert) != nil {
+// want starts a quiet host's queue without waiting for the next review.
+func (h *hostQueues) want(hostID int64) {
+	if h.running(hostID) {
 		return
 	}
-	if hostID, ok := hostOf(insert.Queue); ok && !h.running(hostID) {
-		select {
-		case h.wanted <- hostID:
-		default: // the review will find it
-		}
+	select {
+	case h.wanted <- hostID:
+	default: // the review will find it
 	}
 }
 

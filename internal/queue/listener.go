@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/go-json-experiment/json"
+	"github.com/google/uuid"
 	"github.com/riverqueue/river/riverdriver"
 )
 
@@ -22,13 +24,26 @@ type listener chan *riverdriver.Notification
 func (r *Runner) listen(ctx context.Context) {
 	r.db.Listen(ctx, r.log, riverChannels, func() {}, func(channel, payload string) {
 		if channel == insertChannel {
-			r.hosts.heard(payload)
+			r.heardInsert(ctx, payload)
 		}
 		select {
 		case r.listener <- &riverdriver.Notification{Topic: channel, Payload: payload}:
 		default: // River has stopped, or is behind and about to fetch anyway
 		}
 	})
+}
+
+func (r *Runner) heardInsert(ctx context.Context, payload string) {
+	var notice insertNotice
+	if json.Unmarshal([]byte(payload), &notice) != nil {
+		return
+	}
+	if hostID, ok := hostOf(notice.Queue); ok {
+		r.hosts.want(hostID)
+	}
+	if notice.ProposalID != uuid.Nil {
+		r.options.Expect(ctx, notice.ProposalID)
+	}
 }
 
 func (l listener) WaitForNotification(ctx context.Context) (*riverdriver.Notification, error) {

@@ -7,16 +7,14 @@ package queue
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/google/uuid"
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
-	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivermigrate"
 
@@ -26,33 +24,31 @@ import (
 )
 
 const (
-	queuePrefix = "host_"
-
-	// River has no call that wakes a queue, so Wake sends what River itself sends on an insert.
+	// Where River's manual says to announce jobs that were inserted with SQL.
 	insertChannel = "river_insert"
-	insertPayload = `{"queue":"%s"}`
 
 	// Wake is for busy moments. Each queue woken costs every worker a fetch, so
 	// jobs gather between wakes, and the longer the more queues there are.
 	minWakePause = 10 * time.Millisecond
 	pausePerWake = time.Millisecond
 	maxWakePause = 100 * time.Millisecond
-
-	// River notifies inside the inserting transaction, which makes commits take
-	// turns, and at most once per cooldown. This cooldown all but turns that off.
-	neverNotify = 24 * time.Hour
 )
 
 type deliverArgs struct {
 	ProposalID uuid.UUID `json:"id"`
 }
 
-func (deliverArgs) Kind() string { return "deliver" }
+func (deliverArgs) Kind() string { return postgres.JobKind }
 
-// Queue adds jobs, and wakes the workers for them.
+// insertNotice is the payload that River expects, and one field that it ignores.
+type insertNotice struct {
+	Queue      string    `json:"queue"`
+	ProposalID uuid.UUID `json:"proposal_id,omitzero"` // of a lone job
+}
+
+// Queue wakes the workers for the jobs that [postgres.Pool.Write] adds.
 type Queue struct {
-	client *river.Client[pgx.Tx]
-	wakes  batch.Coalescer[int64]
+	wakes batch.Coalescer[int64]
 }
 
 // Migrate applies River's migrations, and counts them. Callers must take turns.
@@ -69,44 +65,34 @@ func Migrate(ctx context.Context, pool *pgxpool.Pool) (int, error) {
 }
 
 // New returns a queue on a migrated database.
-func New(db *postgres.DB, log *slog.Logger) (*Queue, error) {
-	client, err := river.NewClient(riverpgxv5.New(db.Hot.Pgx), &river.Config{
-		FetchCooldown: neverNotify, FetchPollInterval: neverNotify, Logger: log,
-	})
-	q := &Queue{client: client}
+func New(db *postgres.DB, log *slog.Logger) *Queue {
+	q := &Queue{}
 	q.wakes.Send = func(ctx context.Context, hostIDs []int64) time.Duration {
-		if err := notify(ctx, db.Hot.Store, hostIDs); err != nil {
+		notices := make([]insertNotice, len(hostIDs))
+		for i, hostID := range hostIDs {
+			notices[i].Queue = queueName(hostID)
+		}
+		if err := notify(ctx, db.Hot.Store, notices...); err != nil {
 			log.WarnContext(ctx, "could not wake the workers; they will find the work by polling", "error", err)
 		}
 		return min(minWakePause+time.Duration(len(hostIDs))*pausePerWake, maxWakePause)
 	}
-	return q, err
+	return q
 }
 
-// Enqueue gives a new job to each record whose change asks for one, in the
-// transaction that stores the change. It returns the hosts to Wake after the commit.
-func (q *Queue) Enqueue(ctx context.Context, tx postgres.Tx, records []*govern.Record) (hostIDs []int64, _ error) {
-	var wanting []*govern.Record
-	var jobs []river.InsertManyParams
+// PlanWakes returns the hosts to Wake once tx has committed the records.
+//
+// A transaction that notifies makes commits take turns. But a lone job means a quiet
+// moment, when that matters less than the round trip saved, so its commit wakes the workers.
+func PlanWakes(ctx context.Context, tx postgres.Tx, records []*govern.Record) (hostIDs []int64, _ error) {
+	var last *govern.Record
 	for _, r := range records {
 		if r.Change.Requeue {
-			wanting, hostIDs = append(wanting, r), append(hostIDs, r.HostID)
-			jobs = append(jobs, river.InsertManyParams{Args: deliverArgs{r.ID}, InsertOpts: &river.InsertOpts{Queue: queueName(r.HostID)}})
+			hostIDs, last = append(hostIDs, r.HostID), r
 		}
 	}
-	if jobs == nil {
-		return nil, nil
-	}
-	inserted, err := q.client.InsertManyTx(ctx, tx.Pgx, jobs)
-	if err != nil {
-		return nil, fmt.Errorf("insert %d jobs: %w", len(jobs), err)
-	}
-	for i, r := range wanting {
-		r.Delivery.JobID = inserted[i].Job.ID
-	}
-	if len(jobs) == 1 {
-		// A lone job means a quiet moment, when the round trip saved matters and commits taking turns does not.
-		return nil, notify(ctx, tx.Store, hostIDs)
+	if len(hostIDs) == 1 {
+		return nil, notify(ctx, tx.Store, insertNotice{queueName(last.HostID), last.ID})
 	}
 	return hostIDs, nil
 }
@@ -117,18 +103,22 @@ func (q *Queue) Wake(hostIDs ...int64) { q.wakes.Add(hostIDs...) }
 // Flush waits until every Wake has been sent.
 func (q *Queue) Flush() { q.wakes.Flush() }
 
-func notify(ctx context.Context, store postgres.Store, hostIDs []int64) error {
-	payloads := make([]string, len(hostIDs))
-	for i, hostID := range hostIDs {
-		payloads[i] = fmt.Sprintf(insertPayload, queueName(hostID))
+func notify(ctx context.Context, store postgres.Store, notices ...insertNotice) error {
+	payloads := make([]string, len(notices))
+	for i, notice := range notices {
+		payload, err := json.Marshal(notice)
+		if err != nil {
+			return err
+		}
+		payloads[i] = string(payload)
 	}
 	return store.Notify(ctx, insertChannel, payloads)
 }
 
-func queueName(hostID int64) string { return queuePrefix + strconv.FormatInt(hostID, 10) }
+func queueName(hostID int64) string { return postgres.QueuePrefix + strconv.FormatInt(hostID, 10) }
 
 func hostOf(queue string) (hostID int64, ok bool) {
-	digits, ours := strings.CutPrefix(queue, queuePrefix)
+	digits, ours := strings.CutPrefix(queue, postgres.QueuePrefix)
 	hostID, err := strconv.ParseInt(digits, 10, 64)
 	return hostID, ours && err == nil
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -21,8 +23,7 @@ var quiet = slog.New(slog.DiscardHandler)
 
 func newQueue(env *governtest.Env) *queue.Queue {
 	env.T.Helper()
-	q, err := queue.New(env.App.DB, quiet)
-	env.Must(err)
+	q := queue.New(env.App.DB, quiet)
 	env.T.Cleanup(q.Flush)
 	return q
 }
@@ -32,6 +33,9 @@ func startRunner(env *governtest.Env, options queue.Options) *queue.Runner {
 	options.Slots, options.JobTimeout = max(options.Slots, 10), time.Hour
 	if options.Parked == nil {
 		options.Parked = func(int64) bool { return false }
+	}
+	if options.Expect == nil {
+		options.Expect = func(context.Context, uuid.UUID) {}
 	}
 	runner, err := newQueue(env).NewRunner(env.App.DB, quiet, options)
 	env.Must(err)
@@ -43,8 +47,8 @@ type anyDelivery struct{}
 
 func (anyDelivery) Kind() string { return "deliver" }
 
-// Wake imitates a notification that is River's own business, so an upgrade could break it unseen.
-func TestWakeReachesARiverThatNeverPolls(t *testing.T) {
+// Jobs are inserted and announced with SQL of Govern's own, so an upgrade of River could break either unseen.
+func TestJobsReachAStockRiverThatNeverPolls(t *testing.T) {
 	t.Parallel()
 	env := governtest.NewWithoutWorker(t)
 	host := env.Host("shop", nil)
@@ -88,7 +92,11 @@ func TestJobRunsUntilItIsDone(t *testing.T) {
 		if job.ProposalID != id || job.HostID != 1 {
 			t.Errorf("got the job %+v", job)
 		}
-		switch runs.Add(1) {
+		run := runs.Add(1)
+		if job.First != (run == 1) {
+			t.Errorf("First is %t on run %d", job.First, run)
+		}
+		switch run {
 		case 1, 2:
 			return time.Now(), nil
 		case 3:
@@ -96,9 +104,7 @@ func TestJobRunsUntilItIsDone(t *testing.T) {
 		}
 		return time.Time{}, nil
 	}})
-	governtest.Eventually(t, "the job to end", func() bool {
-		return env.Count(`SELECT count(*) FROM river_job WHERE finalized_at IS NOT NULL`) == 1
-	})
+	governtest.Eventually(t, "the job to end", func() bool { return env.Count(`SELECT count(*) FROM river_job`) == 0 })
 	if runs.Load() != 4 {
 		t.Errorf("the job ran %d times, want 4", runs.Load())
 	}
@@ -121,9 +127,7 @@ func TestParkedHostsJobsWait(t *testing.T) {
 			return time.Time{}, nil
 		},
 	})
-	governtest.Eventually(t, "the other host's job", func() bool {
-		return env.Count(`SELECT count(*) FROM river_job WHERE finalized_at IS NOT NULL`) > 0
-	})
+	governtest.Eventually(t, "the other host's job", func() bool { return env.Count(`SELECT count(*) FROM river_job`) == 1 })
 	released.Store(true)
 	governtest.Eventually(t, "the parked host's job", func() bool { return worked.Load() == 2 })
 }
@@ -151,4 +155,33 @@ func TestOnlyADeadWorkersJobsAreOrphans(t *testing.T) {
 	if len(orphans) != 1 || orphans[0].ProposalID.String() != orphan {
 		t.Errorf("the orphans are %v, want only %s", orphans, orphan)
 	}
+}
+
+func TestLoneJobIsExpected(t *testing.T) {
+	t.Parallel()
+	env := governtest.NewWithoutWorker(t)
+	host := env.Host("shop", nil)
+	var expected sync.Map
+	startRunner(env, queue.Options{
+		Expect: func(_ context.Context, id uuid.UUID) { expected.Store(id.String(), true) },
+		Work:   func(context.Context, queue.Job) (time.Time, error) { return time.Time{}, nil },
+	})
+	var ids []string // the first ones may come before the runner listens
+	governtest.Eventually(t, "a proposal to be expected", func() bool {
+		ids = append(ids, host.Propose())
+		return slices.ContainsFunc(ids, func(id string) bool {
+			_, heard := expected.Load(id)
+			return heard
+		})
+	})
+}
+
+// River would pass over a job for good if it were told that the job has no timeout.
+func TestRiverRescuesAnOverdueJob(t *testing.T) {
+	t.Parallel()
+	env := governtest.NewWithoutWorker(t)
+	env.Host("shop", nil).Propose()
+	env.Exec(`UPDATE river_job SET state = 'running', attempted_at = now() - interval '3 hours', attempted_by = '{dead}'`)
+	startRunner(env, queue.Options{Work: func(context.Context, queue.Job) (time.Time, error) { return time.Time{}, nil }})
+	governtest.Eventually(t, "the rescue", func() bool { return env.Count(`SELECT count(*) FROM river_job WHERE state = 'running'`) == 0 })
 }

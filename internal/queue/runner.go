@@ -21,7 +21,7 @@ const (
 	pollInterval = time.Second // behind the notifications
 	faultDelay   = 2 * time.Second
 
-	// Finished jobs tell nothing that the attempts do not.
+	// For jobs that were cancelled or discarded. The driver deletes those that are done.
 	finishedJobRetention = time.Minute
 
 	// River writes a snooze within 250 ms. It keeps one of up to 5 s available, where only a poll or a wake finds it.
@@ -34,6 +34,7 @@ type Job struct {
 	ID         int64
 	ProposalID uuid.UUID
 	HostID     int64
+	First      bool // no worker has run it before
 }
 
 // Options say how a Runner works jobs.
@@ -45,6 +46,8 @@ type Options struct {
 	// Work returns when to run the job again, or the zero time if it is done.
 	// An error is a fault of Govern's own; the job then runs again shortly.
 	Work func(context.Context, Job) (again time.Time, err error)
+	// Expect hears of a proposal whose job this worker, or another, is about to get. It must not block.
+	Expect func(ctx context.Context, proposalID uuid.UUID)
 	// Parked reports whether to leave a host's jobs where they are for now.
 	Parked func(hostID int64) bool
 }
@@ -68,7 +71,7 @@ func (q *Queue) NewRunner(db *postgres.DB, log *slog.Logger, options Options) (*
 	workers := river.NewWorkers()
 	river.AddWorker(workers, &deliverWorker{runner: r, queue: q})
 	var err error
-	r.client, err = river.NewClient(driver{riverpgxv5.New(db.Hot.Pgx), r.listener}, &river.Config{
+	r.client, err = river.NewClient(driver{riverpgxv5.New(db.Hot.Pgx), db.Hot.Store, r.listener}, &river.Config{
 		ID:                          workerID(r.id),
 		Logger:                      slog.New(warningsOnly{log.Handler()}),
 		Workers:                     workers,
@@ -128,10 +131,19 @@ func (w *deliverWorker) NextRetry(*river.Job[deliverArgs]) time.Time {
 	return time.Now().Add(faultDelay)
 }
 
+// Timeout is none for a job that is starting, since Work bounds each of its own steps and River
+// would add a goroutine and two timers to watch it. The rescuer asks again about one that is overdue.
+func (w *deliverWorker) Timeout(job *river.Job[deliverArgs]) time.Duration {
+	if limit := w.runner.options.JobTimeout; job.AttemptedAt != nil && time.Since(*job.AttemptedAt) > limit {
+		return limit
+	}
+	return -1
+}
+
 func (w *deliverWorker) Work(ctx context.Context, job *river.Job[deliverArgs]) error {
 	hostID, _ := hostOf(job.Queue)
 	defer w.runner.hosts.working(hostID)()
-	again, err := w.runner.options.Work(ctx, Job{ID: job.ID, ProposalID: job.Args.ProposalID, HostID: hostID})
+	again, err := w.runner.options.Work(ctx, Job{ID: job.ID, ProposalID: job.Args.ProposalID, HostID: hostID, First: len(job.AttemptedBy) == 1})
 	if err != nil || again.IsZero() {
 		return err
 	}

@@ -51,6 +51,15 @@ func (q *Queries) CountBacklog(ctx context.Context, hostID int64, profileID int6
 	return count, err
 }
 
+const deleteJobs = `-- name: DeleteJobs :exec
+DELETE FROM river_job WHERE id = ANY($1::bigint[])
+`
+
+func (q *Queries) DeleteJobs(ctx context.Context, ids []int64) error {
+	_, err := q.db.Exec(ctx, deleteJobs, ids)
+	return err
+}
+
 const retriesScheduledBefore = `-- name: RetriesScheduledBefore :many
 SELECT proposal_id, job_id FROM proposal_states
 WHERE host_id = $1 AND next_attempt_at > $2::timestamptz AND last_attempt_at < $3::timestamptz AND proposal_id > $4

@@ -35,58 +35,6 @@ func (q *Queries) EventDetail(ctx context.Context, proposalID uuid.UUID, sequenc
 	return detail, err
 }
 
-const events = `-- name: Events :many
-SELECT proposal_id, position, recorded_at, sequence, key_id, permit_id, status, outcome, writer, idempotency_key, ''::bytea AS detail
-FROM events WHERE proposal_id = ANY($1::uuid[]) ORDER BY proposal_id, sequence
-`
-
-type EventsRow struct {
-	ProposalID     uuid.UUID
-	Position       int64
-	RecordedAt     time.Time
-	Sequence       int32
-	KeyID          *uuid.UUID
-	PermitID       *uuid.UUID
-	Status         string
-	Outcome        string
-	Writer         string
-	IdempotencyKey string
-	Detail         []byte
-}
-
-// Without their detail, which no rule reads.
-func (q *Queries) Events(ctx context.Context, ids []uuid.UUID) ([]EventsRow, error) {
-	rows, err := q.db.Query(ctx, events, ids)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []EventsRow
-	for rows.Next() {
-		var i EventsRow
-		if err := rows.Scan(
-			&i.ProposalID,
-			&i.Position,
-			&i.RecordedAt,
-			&i.Sequence,
-			&i.KeyID,
-			&i.PermitID,
-			&i.Status,
-			&i.Outcome,
-			&i.Writer,
-			&i.IdempotencyKey,
-			&i.Detail,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const eventsInDetail = `-- name: EventsInDetail :many
 SELECT proposal_id, position, recorded_at, sequence, key_id, permit_id, status, outcome, writer, idempotency_key,
     (CASE WHEN octet_length(detail) <= $1::integer

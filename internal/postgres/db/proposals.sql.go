@@ -44,20 +44,34 @@ func (q *Queries) Attempts(ctx context.Context, proposalID uuid.UUID) ([]Attempt
 	return items, nil
 }
 
-const content = `-- name: Content :one
-SELECT body, metadata FROM proposals WHERE id = $1
+const contents = `-- name: Contents :many
+SELECT id, body, metadata FROM proposals WHERE id = ANY($1::uuid[])
 `
 
-type ContentRow struct {
+type ContentsRow struct {
+	ID       uuid.UUID
 	Body     []byte
 	Metadata []byte
 }
 
-func (q *Queries) Content(ctx context.Context, id uuid.UUID) (ContentRow, error) {
-	row := q.db.QueryRow(ctx, content, id)
-	var i ContentRow
-	err := row.Scan(&i.Body, &i.Metadata)
-	return i, err
+func (q *Queries) Contents(ctx context.Context, ids []uuid.UUID) ([]ContentsRow, error) {
+	rows, err := q.db.Query(ctx, contents, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ContentsRow
+	for rows.Next() {
+		var i ContentsRow
+		if err := rows.Scan(&i.ID, &i.Body, &i.Metadata); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const dueProposals = `-- name: DueProposals :many
@@ -82,86 +96,6 @@ func (q *Queries) DueProposals(ctx context.Context, now time.Time, maxRows int32
 			return nil, err
 		}
 		items = append(items, proposal_id)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const insertProposals = `-- name: InsertProposals :many
-
-INSERT INTO proposals (
-    id, workspace_id, host_id, profile_id, expires_at, permit_required, expiry_writer, kind,
-    host_tenant, idempotency_key, title, trace_parent, asked_expiry, metadata, body)
-SELECT d.id, d.workspace_id, d.host_id, d.profile_id, d.expires_at, d.permit_required, d.expiry_writer, d.kind,
-    d.host_tenant, d.idempotency_key, d.title, d.trace_parent, d.asked_expiry, d.metadata, d.body
-FROM (
-    SELECT unnest($1::uuid[]) AS id, unnest($2::bigint[]) AS workspace_id,
-        unnest($3::bigint[]) AS host_id, unnest($4::bigint[]) AS profile_id,
-        unnest($5::timestamptz[]) AS expires_at, unnest($6::boolean[]) AS permit_required,
-        unnest($7::text[]) AS expiry_writer, unnest($8::text[]) AS kind,
-        unnest($9::text[]) AS host_tenant, unnest($10::text[]) AS idempotency_key,
-        unnest($11::text[]) AS title, unnest($12::text[]) AS trace_parent,
-        unnest($13::text[]) AS asked_expiry, unnest($14::bytea[]) AS metadata,
-        unnest($15::bytea[]) AS body, unnest($16::bigint[]) AS host_version
-) d
-WHERE d.host_version = (SELECT h.version FROM hosts h WHERE h.id = d.host_id)
-ON CONFLICT (workspace_id, idempotency_key, host_id, host_tenant) DO NOTHING
-RETURNING proposals.id
-`
-
-type InsertProposalsParams struct {
-	ID             []uuid.UUID
-	WorkspaceID    []int64
-	HostID         []int64
-	ProfileID      []int64
-	ExpiresAt      []time.Time
-	PermitRequired []bool
-	ExpiryWriter   []string
-	Kind           []string
-	HostTenant     []string
-	IdempotencyKey []string
-	Title          []string
-	TraceParent    []string
-	AskedExpiry    []string
-	Metadata       [][]byte
-	Body           [][]byte
-	HostVersion    []int64
-}
-
-// An array cannot hold Go's zero time or zero id as null, so these queries turn them into it.
-// A row is left out if its key is taken, or if its host changed after it was admitted.
-func (q *Queries) InsertProposals(ctx context.Context, arg InsertProposalsParams) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, insertProposals,
-		arg.ID,
-		arg.WorkspaceID,
-		arg.HostID,
-		arg.ProfileID,
-		arg.ExpiresAt,
-		arg.PermitRequired,
-		arg.ExpiryWriter,
-		arg.Kind,
-		arg.HostTenant,
-		arg.IdempotencyKey,
-		arg.Title,
-		arg.TraceParent,
-		arg.AskedExpiry,
-		arg.Metadata,
-		arg.Body,
-		arg.HostVersion,
-	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []uuid.UUID
-	for rows.Next() {
-		var id uuid.UUID
-		if err := rows.Scan(&id); err != nil {
-			return nil, err
-		}
-		items = append(items, id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -205,134 +139,4 @@ func (q *Queries) ProposalByKey(ctx context.Context, arg ProposalByKeyParams) (P
 		&i.Metadata,
 	)
 	return i, err
-}
-
-const storeChanges = `-- name: StoreChanges :exec
-WITH new_events AS (
-    INSERT INTO events (
-        proposal_id, workspace_id, host_id, profile_id, position, recorded_at, sequence,
-        key_id, permit_id, status, outcome, writer, idempotency_key, detail)
-    SELECT unnest($20::uuid[]), unnest($21::bigint[]),
-        unnest($22::bigint[]), unnest($23::bigint[]),
-        (SELECT (epoch << 44) + pg_current_xact_id()::text::bigint FROM feed_epoch WHERE only_row),
-        unnest($24::timestamptz[]), unnest($25::integer[]),
-        nullif(unnest($26::uuid[]), '00000000-0000-0000-0000-000000000000'),
-        nullif(unnest($27::uuid[]), '00000000-0000-0000-0000-000000000000'),
-        unnest($28::text[]), unnest($29::text[]), unnest($30::text[]),
-        unnest($31::text[]), unnest($32::bytea[])
-), new_attempts AS (
-    INSERT INTO attempts (proposal_id, started_at, number, duration_ms, status_code, error, reply)
-    SELECT unnest($33::uuid[]), unnest($34::timestamptz[]),
-        unnest($35::integer[]), unnest($36::integer[]),
-        unnest($37::integer[]), unnest($38::text[]), unnest($39::text[])
-)
-INSERT INTO proposal_states (
-    proposal_id, workspace_id, host_id, job_id, give_up_at, next_attempt_at, last_attempt_at, due_at,
-    attempts, failures, redelivered, has_permits, has_discrepancies,
-    status, delivery_state, host_ref, last_error, open_discrepancies, summary)
-SELECT unnest($1::uuid[]), unnest($2::bigint[]), unnest($3::bigint[]),
-    unnest($4::bigint[]), unnest($5::timestamptz[]),
-    nullif(unnest($6::timestamptz[]), '0001-01-01 00:00:00+00'),
-    nullif(unnest($7::timestamptz[]), '0001-01-01 00:00:00+00'),
-    nullif(unnest($8::timestamptz[]), '0001-01-01 00:00:00+00'),
-    unnest($9::integer[]), unnest($10::integer[]), unnest($11::boolean[]),
-    unnest($12::boolean[]), unnest($13::boolean[]),
-    unnest($14::text[]), unnest($15::text[]), unnest($16::text[]), unnest($17::text[]),
-    string_to_array(unnest($18::text[]), ','), unnest($19::bytea[])
-ON CONFLICT (proposal_id) DO UPDATE SET
-    job_id = excluded.job_id, give_up_at = excluded.give_up_at, next_attempt_at = excluded.next_attempt_at,
-    last_attempt_at = excluded.last_attempt_at, due_at = excluded.due_at, attempts = excluded.attempts,
-    failures = excluded.failures, redelivered = excluded.redelivered, has_permits = excluded.has_permits,
-    has_discrepancies = excluded.has_discrepancies, status = excluded.status, delivery_state = excluded.delivery_state,
-    host_ref = excluded.host_ref, last_error = excluded.last_error, open_discrepancies = excluded.open_discrepancies,
-    summary = excluded.summary,
-    -- An attempt that is recorded late brings a reply, which retention must come back for.
-    pruned = proposal_states.pruned AND proposal_states.attempts = excluded.attempts
-`
-
-type StoreChangesParams struct {
-	ProposalID          []uuid.UUID
-	WorkspaceID         []int64
-	HostID              []int64
-	JobID               []int64
-	GiveUpAt            []time.Time
-	NextAttemptAt       []time.Time
-	LastAttemptAt       []time.Time
-	DueAt               []time.Time
-	Attempts            []int32
-	Failures            []int32
-	Redelivered         []bool
-	HasPermits          []bool
-	HasDiscrepancies    []bool
-	Status              []string
-	DeliveryState       []string
-	HostRef             []string
-	LastError           []string
-	OpenDiscrepancies   []string
-	Summary             [][]byte
-	EventProposalID     []uuid.UUID
-	EventWorkspaceID    []int64
-	EventHostID         []int64
-	EventProfileID      []int64
-	EventRecordedAt     []time.Time
-	EventSequence       []int32
-	EventKeyID          []uuid.UUID
-	EventPermitID       []uuid.UUID
-	EventStatus         []string
-	EventOutcome        []string
-	EventWriter         []string
-	EventIdempotencyKey []string
-	EventDetail         [][]byte
-	AttemptProposalID   []uuid.UUID
-	AttemptStartedAt    []time.Time
-	AttemptNumber       []int32
-	AttemptDurationMS   []int32
-	AttemptStatusCode   []int32
-	AttemptError        []string
-	AttemptReply        []string
-}
-
-func (q *Queries) StoreChanges(ctx context.Context, arg StoreChangesParams) error {
-	_, err := q.db.Exec(ctx, storeChanges,
-		arg.ProposalID,
-		arg.WorkspaceID,
-		arg.HostID,
-		arg.JobID,
-		arg.GiveUpAt,
-		arg.NextAttemptAt,
-		arg.LastAttemptAt,
-		arg.DueAt,
-		arg.Attempts,
-		arg.Failures,
-		arg.Redelivered,
-		arg.HasPermits,
-		arg.HasDiscrepancies,
-		arg.Status,
-		arg.DeliveryState,
-		arg.HostRef,
-		arg.LastError,
-		arg.OpenDiscrepancies,
-		arg.Summary,
-		arg.EventProposalID,
-		arg.EventWorkspaceID,
-		arg.EventHostID,
-		arg.EventProfileID,
-		arg.EventRecordedAt,
-		arg.EventSequence,
-		arg.EventKeyID,
-		arg.EventPermitID,
-		arg.EventStatus,
-		arg.EventOutcome,
-		arg.EventWriter,
-		arg.EventIdempotencyKey,
-		arg.EventDetail,
-		arg.AttemptProposalID,
-		arg.AttemptStartedAt,
-		arg.AttemptNumber,
-		arg.AttemptDurationMS,
-		arg.AttemptStatusCode,
-		arg.AttemptError,
-		arg.AttemptReply,
-	)
-	return err
 }

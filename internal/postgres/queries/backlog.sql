@@ -28,3 +28,6 @@ SELECT (j.args ->> 'id')::uuid AS proposal_id, j.id AS job_id, j.attempted_by[ar
 FROM river_job j
 WHERE j.state = 'running' AND j.attempted_by[array_length(j.attempted_by, 1)] <> ALL(@workers::text[])
     AND j.id = (SELECT s.job_id FROM proposal_states s WHERE s.proposal_id = (j.args ->> 'id')::uuid AND s.next_attempt_at IS NOT NULL);
+
+-- name: DeleteJobs :exec
+DELETE FROM river_job WHERE id = ANY(@ids::bigint[]);

@@ -1,8 +1,3 @@
--- name: Events :many
--- Without their detail, which no rule reads.
-SELECT proposal_id, position, recorded_at, sequence, key_id, permit_id, status, outcome, writer, idempotency_key, ''::bytea AS detail
-FROM events WHERE proposal_id = ANY(@ids::uuid[]) ORDER BY proposal_id, sequence;
-
 -- name: EventsInDetail :many
 -- Once the details pass max_bytes, those that are not small are null.
 SELECT proposal_id, position, recorded_at, sequence, key_id, permit_id, status, outcome, writer, idempotency_key,

@@ -1,0 +1,84 @@
+package delivery
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/tonetify/govern/internal/govern"
+	"github.com/tonetify/govern/internal/queue"
+)
+
+// A proposal read longer ago than this is read again before its attempt: it may have been withdrawn.
+const freshness = 50 * time.Millisecond
+
+// loaded is a proposal that is to be attempted now.
+type loaded struct {
+	*govern.Proposal
+	readAt time.Time
+}
+
+func (l *loaded) stale() bool { return time.Since(l.readAt) > freshness }
+
+// earlyRead is a read of a proposal that began before its job came.
+type earlyRead struct {
+	proposalID uuid.UUID
+	began      time.Time
+	result     func() (*govern.Proposal, error)
+}
+
+// expect reads a proposal while River claims its job, which saves a round trip. Only the latest is kept.
+func (w *Worker) expect(ctx context.Context, proposalID uuid.UUID) {
+	early := &earlyRead{proposalID, time.Now(), sync.OnceValues(func() (*govern.Proposal, error) {
+		return w.Ledger.Read(ctx, govern.Everywhere, proposalID)
+	})}
+	w.expected.Store(early)
+	go early.result() //nolint:errcheck // takeExpected asks for it
+}
+
+// takeExpected returns the job's proposal if it was read early and is due. That read
+// may be older than the job, so it can start a first attempt but never end a job.
+func (w *Worker) takeExpected(job queue.Job) *loaded {
+	early := w.expected.Load()
+	if early == nil || early.proposalID != job.ProposalID || !job.First || !w.expected.CompareAndSwap(early, nil) {
+		return nil
+	}
+	if proposal, err := early.result(); err == nil {
+		if due, _ := dueFor(job, proposal); due {
+			return &loaded{proposal, early.began}
+		}
+	}
+	return nil
+}
+
+// load returns the job's proposal if it is to be attempted now, and otherwise when to look again.
+func (w *Worker) load(ctx context.Context, job queue.Job) (_ *loaded, again time.Time, _ error) {
+	if proposal := w.takeExpected(job); proposal != nil {
+		return proposal, time.Time{}, nil
+	}
+	readAt := time.Now()
+	proposal, err := w.Ledger.Read(ctx, govern.Everywhere, job.ProposalID)
+	if govern.CodeOf(err) == govern.CodeNotFound {
+		return nil, time.Time{}, nil
+	}
+	if err != nil {
+		return nil, time.Time{}, err
+	}
+	if due, again := dueFor(job, proposal); !due {
+		return nil, again, nil
+	}
+	return &loaded{proposal, readAt}, time.Time{}, nil
+}
+
+// dueFor reports whether the job is to attempt its proposal now, and otherwise when to look again, if ever.
+func dueFor(job queue.Job, p *govern.Proposal) (due bool, again time.Time) {
+	switch now := time.Now(); {
+	case p.Delivery.JobID != job.ID || !p.MayAttempt(now):
+		return false, time.Time{}
+	case p.Delivery.State == govern.DeliveryRetrying && p.Delivery.NextAttemptAt.After(now):
+		return false, p.Delivery.NextAttemptAt
+	}
+	return true, time.Time{}
+}
