@@ -33,6 +33,9 @@ const (
 
 	tick        = 500 * time.Millisecond
 	choreBudget = 15 * time.Second
+
+	// Chores that fell due together would take every open connection, and leave deliveries waiting for a new one.
+	choreSpacing = 70 * time.Millisecond
 )
 
 // Parts are what a worker is made of.
@@ -83,7 +86,7 @@ func Run(ctx context.Context, parts Parts) error {
 	w.chore(ctx, "watch hosts", w.watchHosts)
 
 	var chores sync.WaitGroup
-	for _, c := range []struct {
+	for i, c := range []struct {
 		name  string
 		every time.Duration
 		do    func(context.Context) error
@@ -95,7 +98,7 @@ func Run(ctx context.Context, parts Parts) error {
 		{"sweep", sweepInterval, w.sweep},
 		{"report activity", time.Second, w.reportActivity},
 	} {
-		chores.Go(func() { w.repeat(ctx, c.name, c.every, c.do) })
+		chores.Go(func() { w.repeat(ctx, c.name, time.Duration(i+1)*choreSpacing, c.every, c.do) })
 	}
 	err = w.runner.Run(ctx)
 	stop()
@@ -110,7 +113,12 @@ func Run(ctx context.Context, parts Parts) error {
 
 func (w *Worker) jobTimeout() time.Duration { return w.Config.DeliveryTimeout + jobOverhead }
 
-func (w *Worker) repeat(ctx context.Context, name string, every time.Duration, do func(context.Context) error) {
+func (w *Worker) repeat(ctx context.Context, name string, offset, every time.Duration, do func(context.Context) error) {
+	select {
+	case <-ctx.Done():
+		return
+	case <-time.After(offset):
+	}
 	ticker := time.NewTicker(every)
 	defer ticker.Stop()
 	for {
