@@ -48,11 +48,8 @@ func redeemPermit(c *call) error {
 	if err := cmp.Or(c.key.MayWriteAs(govern.WriterHost), govern.Decode(c.body, &request)); err != nil {
 		return err
 	}
-	permit, proposal, err := c.Permits.Redeem(c.ctx, c.key, request.Credential)
+	permit, proposal, err := c.Permits.Redeem(c.ctx, c.key, request.Credential, c.loadContent)
 	if err != nil {
-		return err
-	}
-	if err := c.loadContent(proposal); err != nil {
 		return err
 	}
 	approved, err := proposal.Message()

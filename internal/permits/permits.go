@@ -5,6 +5,7 @@ package permits
 import (
 	"context"
 	"encoding/hex"
+	"errors"
 	"strings"
 	"time"
 
@@ -18,6 +19,8 @@ import (
 
 // A credential is this prefix, its proposal's id, and the secret. The id says which row to lock.
 const credentialPrefix = "gov_permit_"
+
+var errLoadFirst = errors.New("the proposal's content is not loaded")
 
 // Service runs the use-cases.
 type Service struct {
@@ -38,14 +41,31 @@ func (s *Service) Issue(ctx context.Context, key govern.Key, proposalID uuid.UUI
 	return permit, credential, nil
 }
 
-// Redeem spends a credential, and returns its permit and its proposal.
-func (s *Service) Redeem(ctx context.Context, key govern.Key, credential string) (govern.Permit, *govern.Proposal, error) {
+// Redeem spends a credential, and returns its permit and its proposal with its content. Content that is
+// too large to come with the proposal is fetched by load first, so that a failure there spends nothing.
+func (s *Service) Redeem(ctx context.Context, key govern.Key, credential string, load func(*govern.Proposal) error) (govern.Permit, *govern.Proposal, error) {
 	if credential == "" {
 		return govern.Permit{}, nil, govern.Invalid("credential", "is required")
 	}
 	named, _, _ := strings.Cut(strings.TrimPrefix(credential, credentialPrefix), "_")
 	proposalID, _ := uuid.Parse(named) // whatever else this gives names no permit
-	permit, proposal, err := s.decide(ctx, key, proposalID, credential, (*govern.Record).Redeem)
+	var large govern.Proposal
+	redeem := func(r *govern.Record, hash []byte, now time.Time) (govern.Permit, error) {
+		if r.Body == nil && large.Body == nil {
+			large = r.Proposal
+			return govern.Permit{}, errLoadFirst
+		}
+		return r.Redeem(hash, now)
+	}
+	permit, proposal, err := s.decide(ctx, key, proposalID, credential, redeem)
+	if errors.Is(err, errLoadFirst) {
+		if err := load(&large); err != nil {
+			return govern.Permit{}, nil, err
+		}
+		if permit, proposal, err = s.decide(ctx, key, proposalID, credential, redeem); err == nil {
+			proposal.Content = large.Content
+		}
+	}
 	if govern.CodeOf(err) == govern.CodeNotFound {
 		err = govern.NotFound("permit")
 	}

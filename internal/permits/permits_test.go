@@ -15,6 +15,7 @@ import (
 	"github.com/tonetify/govern/client"
 	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/governtest"
+	"github.com/tonetify/govern/internal/postgres"
 )
 
 func TestChainFromGrantToReceipt(t *testing.T) {
@@ -231,4 +232,23 @@ func TestBadGrantIsRefusedByField(t *testing.T) {
 	if grants := s.Count(`SELECT count(*) FROM grants`); grants != 0 {
 		t.Errorf("%d grants were stored", grants)
 	}
+}
+
+func TestLargeContentThatCannotBeLoadedSpendsNoPermit(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.grant()
+	payload := `{"lines":"` + strings.Repeat("x", 4*postgres.InlineBytes) + `"}`
+	permit := s.permit(s.accepted(`"payload":` + payload))
+	key, err := s.App.Registry.Authenticate(t.Context(), s.host.Key)
+	s.Must(err)
+
+	_, _, err = s.App.Permits.Redeem(t.Context(), key, permit.Credential, func(*govern.Proposal) error { return govern.Overloaded() })
+	if govern.CodeOf(err) != govern.CodeOverloaded {
+		t.Errorf("with no room for the content, got %v", err)
+	}
+	if reply := s.redeem(permit.Credential).Want(http.StatusOK); !strings.Contains(reply.Body, payload) {
+		t.Errorf("the redemption lacks the payload: %.200s", reply.Body)
+	}
+	s.redeem(permit.Credential).Want(http.StatusConflict)
 }
