@@ -35,7 +35,7 @@ const (
 	choreBudget = 15 * time.Second
 
 	// Chores that fell due together would take every open connection, and leave deliveries waiting for a new one.
-	choreSpacing = 70 * time.Millisecond
+	choreSpacing = 60 * time.Millisecond
 )
 
 // Parts are what a worker is made of.
@@ -96,6 +96,7 @@ func Run(ctx context.Context, parts Parts) error {
 		{"wake backlogs", 2 * tick, w.wakeBacklogs},
 		{"rescue jobs", tick, w.rescueOrphans},
 		{"sweep", sweepInterval, w.sweep},
+		{"refresh statistics", time.Second, w.DB.RefreshStatistics},
 		{"report activity", time.Second, w.reportActivity},
 	} {
 		chores.Go(func() { w.repeat(ctx, c.name, time.Duration(i+1)*choreSpacing, c.every, c.do) })

@@ -27,6 +27,7 @@ const (
 	// A queue's tables swing between empty and full, and a plan made while one
 	// is empty would scan it when it is full. The hot statements, River's too,
 	// all look rows up by index, so they are planned once and allowed nothing else.
+	// RefreshStatistics sees to it that they choose the right index.
 	hotSettings = commonSettings + `SET plan_cache_mode = force_generic_plan; SET lock_timeout = '2s';
 		SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;`
 
