@@ -1,5 +1,5 @@
 // Package batch is group commit: while one batch runs, later items gather and
-// go in the next. An item that finds its batcher idle waits for nothing.
+// go in the next. An item that finds its batcher idle waits for nothing, unless that one lingers.
 package batch
 
 import (
@@ -140,11 +140,12 @@ func (b *Batcher[Item, Result]) linger() {
 	filled := make(chan struct{})
 	b.filled = filled
 	b.mu.Unlock()
-	defer b.mu.Lock()
 	select {
 	case <-filled:
 	case <-time.After(b.Linger):
 	}
+	b.mu.Lock()
+	b.filled = nil
 }
 
 // take returns the next batch. If there is none, one fewer is running.

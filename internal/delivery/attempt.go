@@ -29,14 +29,23 @@ type made struct {
 	retryAfter time.Duration
 }
 
-// attempt POSTs a proposal to its sink. It returns nil if it made no attempt.
-func (w *Worker) attempt(ctx context.Context, p *govern.Proposal) (*made, error) {
+// equip loads a proposal's content and returns its sink, if it has one. A second call finds both at hand.
+func (w *Worker) equip(ctx context.Context, p *govern.Proposal) (*registry.Endpoint, error) {
 	sink, err := w.Registry.Endpoint(ctx, p.Scope, p.HostVersion, govern.SinkBinding)
 	if err != nil {
 		return nil, fmt.Errorf("load the sink of proposal %s: %w", p.ID, err)
 	}
 	if err := w.Ledger.LoadContent(ctx, p); err != nil {
 		return nil, fmt.Errorf("load proposal %s: %w", p.ID, err)
+	}
+	return sink, nil
+}
+
+// attempt POSTs a proposal to its sink. It returns nil if it made no attempt.
+func (w *Worker) attempt(ctx context.Context, p *govern.Proposal) (*made, error) {
+	sink, err := w.equip(ctx, p)
+	if err != nil {
+		return nil, err
 	}
 	started := time.Now()
 	if !p.MayAttempt(started) {

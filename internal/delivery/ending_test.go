@@ -103,3 +103,20 @@ func TestNoAttemptStartsAfterExpiry(t *testing.T) {
 		redeliver(env, id).WantProblem(http.StatusConflict, "not_deliverable")
 	}
 }
+
+func TestProposalWithdrawnWhileItsAttemptWaitsForTheDatabaseIsNotSent(t *testing.T) {
+	t.Parallel()
+	env := governtest.NewWithoutWorker(t)
+	host := env.Host("shop", nil)
+	id := host.Propose()
+	release := env.Hold(`LOCK bindings`) // the sink is loaded after the proposal has been read
+	env.StartWorker()
+	governtest.Eventually(t, "the worker to have waited a while", func() bool {
+		return env.Count(`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()
+			AND wait_event_type = 'Lock' AND query_start < clock_timestamp() - interval '100 ms'`) > 0
+	})
+	env.Post(env.AgentKey, "/api/action-proposals/"+id+"/withdraw", "").Want(http.StatusOK)
+	release()
+	waitForNoJobs(env)
+	wantEachSentOnce(t, host, 0)
+}

@@ -39,10 +39,16 @@ func (w *Worker) work(ctx context.Context, job queue.Job) (again time.Time, _ er
 		return time.Now(), nil
 	}
 	defer endTurn()
-	if proposal.stale() {
+	if _, err := w.equip(ctx, proposal.Proposal); err != nil {
+		return time.Time{}, err
+	}
+	// After every wait, since the proposal may have been withdrawn during any of them.
+	if proposal.olderThan(freshness) {
+		content := proposal.Content
 		if proposal, again, err = w.load(ctx, job); proposal == nil {
 			return again, err
 		}
+		proposal.Content = content
 	}
 	if !gate.enter() {
 		return time.Now(), nil
@@ -73,13 +79,16 @@ func (w *Worker) awaitTurn(gate *gate, size int) (end func(), ok bool) {
 		}
 	}
 	giveUp := time.Now().Add(turnPatience)
-	wait := func(c claim) bool {
+	acquire := func(c claim) bool {
+		if c.from.TryAcquire(c.amount) { // which needs no timer
+			return true
+		}
 		ctx, cancel := context.WithDeadline(w.stopping, giveUp)
 		defer cancel()
 		return c.from.Acquire(ctx, c.amount) == nil
 	}
 	for _, c := range claims {
-		if w.stopping.Err() != nil || !c.from.TryAcquire(c.amount) && !wait(c) {
+		if w.stopping.Err() != nil || !acquire(c) {
 			end()
 			return nil, false
 		}

@@ -11,8 +11,13 @@ import (
 	"github.com/tonetify/govern/internal/queue"
 )
 
-// A proposal read longer ago than this is read again before its attempt: it may have been withdrawn.
-const freshness = 50 * time.Millisecond
+const (
+	// A proposal read longer ago than this is read again before its attempt: it may have been withdrawn.
+	freshness = 50 * time.Millisecond
+
+	// An early read is for a claim that follows at once, as it does when the host's queue is running.
+	earlyFreshness = 5 * time.Millisecond
+)
 
 // loaded is a proposal that is to be attempted now.
 type loaded struct {
@@ -20,7 +25,7 @@ type loaded struct {
 	readAt time.Time
 }
 
-func (l *loaded) stale() bool { return time.Since(l.readAt) > freshness }
+func (l *loaded) olderThan(age time.Duration) bool { return time.Since(l.readAt) > age }
 
 // earlyRead is a read of a proposal that began before its job came.
 type earlyRead struct {
@@ -55,7 +60,7 @@ func (w *Worker) takeExpected(job queue.Job) *loaded {
 
 // load returns the job's proposal if it is to be attempted now, and otherwise when to look again.
 func (w *Worker) load(ctx context.Context, job queue.Job) (_ *loaded, again time.Time, _ error) {
-	if proposal := w.takeExpected(job); proposal != nil {
+	if proposal := w.takeExpected(job); proposal != nil && !proposal.olderThan(earlyFreshness) {
 		return proposal, time.Time{}, nil
 	}
 	readAt := time.Now()

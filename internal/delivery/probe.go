@@ -34,10 +34,15 @@ func (w *Worker) probe(ctx context.Context, hostID int64) error {
 		return nil
 	}
 	defer endTurn()
-	// It may have been withdrawn during the wait.
+	if _, err := w.equip(ctx, proposal); err != nil {
+		return err
+	}
+	// It may have been withdrawn during those waits.
+	content := proposal.Content
 	if proposal, err = w.Ledger.Read(ctx, govern.Everywhere, id); err != nil || !gate.mayProbe(time.Now()) {
 		return err
 	}
+	proposal.Content = content
 	m, err := w.attempt(ctx, proposal)
 	if m == nil {
 		return err

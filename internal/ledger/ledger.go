@@ -102,25 +102,31 @@ func (l *Ledger) readAll(ctx context.Context, ids []uuid.UUID) ([]*govern.Propos
 
 // LoadContent completes a proposal that came without its content. The caller has made room for its Size.
 func (l *Ledger) LoadContent(ctx context.Context, p *govern.Proposal) (err error) {
-	if p.Body == nil {
-		p.Content, err = l.contents.Do(ctx, p)
+	if p.Body != nil {
+		return nil
+	}
+	p.Content, err = batch.Promptly(ctx, func(ctx context.Context) (govern.Content, error) { return l.contents.Do(ctx, p) })
+	if err == nil && p.Body == nil {
+		return govern.NotFound("proposal")
 	}
 	return err
 }
 
 // write commits the changes that decide returns together with their jobs, and then tells whoever waits for them.
 func (l *Ledger) write(ctx context.Context, decide func(postgres.Tx) (postgres.Changes, error)) ([]*govern.Record, error) {
-	var hostIDs []int64
-	records, err := l.db.Hot.Write(ctx, func(tx postgres.Tx) (changes postgres.Changes, err error) {
-		if changes, err = decide(tx); err == nil {
-			hostIDs, err = queue.PlanWakes(ctx, tx, changes.Records())
-		}
+	var notice string
+	records, err := l.db.Hot.Write(ctx, func(tx postgres.Tx) (postgres.Changes, error) {
+		changes, err := decide(tx)
+		notice = queue.LoneNotice(changes.Records())
+		changes.JobNotice = notice
 		return changes, err
 	})
 	if err != nil {
 		return nil, err
 	}
-	l.queue.Wake(hostIDs...)
+	if notice == "" {
+		l.queue.WakeFor(records)
+	}
 	l.announce(records)
 	for _, record := range records {
 		l.report(ctx, record)

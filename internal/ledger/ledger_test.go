@@ -243,3 +243,11 @@ func TestWritesIgnoreTheServersWeakerOrStricterDefaults(t *testing.T) {
 		t.Errorf("synchronous_commit is %s and the isolation %s", durability, isolation)
 	}
 }
+
+func TestContentOfAMissingProposalIsNotFound(t *testing.T) {
+	t.Parallel()
+	missing := &govern.Proposal{Header: govern.Header{ID: govern.NewID()}}
+	if err := governtest.NewWithoutWorker(t).App.Ledger.LoadContent(t.Context(), missing); govern.CodeOf(err) != govern.CodeNotFound {
+		t.Errorf("got %v", err)
+	}
+}

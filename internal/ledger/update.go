@@ -29,7 +29,7 @@ type Update struct {
 	Size        int                // of what Decide adds, if that can be large
 	WithContent bool               // return the content too, if it is small
 	WithGrants  bool               // Decide needs the grants that cover the proposal
-	Unhurried   bool               // no request waits for it, so under load it may gather a little longer
+	Unhurried   bool               // no request waits for it, so it may linger for others to join it
 	Audit       *govern.AuditEntry // stored if Decide changes something
 }
 

@@ -16,6 +16,8 @@ import (
 type Changes struct {
 	Drafts []*govern.Draft
 	Locked []*govern.Record
+	// JobNotice, if there is one, is sent on JobChannel by a commit that adds any job.
+	JobNotice string
 }
 
 // Records returns the record of each draft, and then the locked ones.
@@ -38,7 +40,7 @@ func (p Pool) Write(ctx context.Context, decide func(Tx) (Changes, error)) (stor
 		if err := cmp.Or(tx.storeDiscrepancies(ctx, changes.Locked), tx.storePermits(ctx, changes.Locked)); err != nil {
 			return err
 		}
-		params, err := changeParams(changes.Drafts, stored)
+		params, err := changeParams(changes)
 		if err != nil {
 			return err
 		}
@@ -56,13 +58,13 @@ func (p Pool) Write(ctx context.Context, decide func(Tx) (Changes, error)) (stor
 	return stored, nil
 }
 
-func changeParams(drafts []*govern.Draft, records []*govern.Record) (db.StoreChangesParams, error) {
-	p := db.StoreChangesParams{JobKind: JobKind, QueuePrefix: QueuePrefix, MaxJobFaults: maxJobFaults}
+func changeParams(c Changes) (db.StoreChangesParams, error) {
+	p := db.StoreChangesParams{JobKind: JobKind, QueuePrefix: QueuePrefix, MaxJobFaults: maxJobFaults, JobChannel: JobChannel, JobNotice: c.JobNotice}
 	// In the order of the unique key, or two processes with the same keys deadlock.
-	for _, d := range slices.SortedFunc(slices.Values(drafts), byUniqueKey) {
+	for _, d := range slices.SortedFunc(slices.Values(c.Drafts), byUniqueKey) {
 		addDraft(&p, d)
 	}
-	for _, r := range records {
+	for _, r := range c.Records() {
 		if err := cmp.Or(addState(&p, r), addEvents(&p, r)); err != nil {
 			return p, fmt.Errorf("encode proposal %s: %w", r.ID, err)
 		}

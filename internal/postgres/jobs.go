@@ -10,6 +10,7 @@ import (
 const (
 	JobKind     = "deliver"
 	QueuePrefix = "host_" // and the host's id
+	JobChannel  = "river_insert"
 
 	maxJobFaults = 25 // before River discards a job, and the sweep replaces it
 )

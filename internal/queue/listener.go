@@ -8,11 +8,13 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/google/uuid"
 	"github.com/riverqueue/river/riverdriver"
+
+	"github.com/tonetify/govern/internal/postgres"
 )
 
 const notificationBuffer = 1024
 
-var riverChannels = []string{insertChannel, "river_control", "river_leadership"}
+var riverChannels = []string{postgres.JobChannel, "river_control", "river_leadership"}
 
 // listener gives River its notifications from a connection of Govern's, and never fails, for two
 // reasons. River's own pause before reconnecting doubles with every failure since it started, up to
@@ -23,7 +25,7 @@ type listener chan *riverdriver.Notification
 // listen passes notifications on until ctx ends. Polling finds what is sent while it reconnects.
 func (r *Runner) listen(ctx context.Context) {
 	r.db.Listen(ctx, r.log, riverChannels, func() {}, func(channel, payload string) {
-		if channel == insertChannel {
+		if channel == postgres.JobChannel {
 			r.heardInsert(ctx, payload)
 		}
 		select {

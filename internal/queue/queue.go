@@ -24,9 +24,6 @@ import (
 )
 
 const (
-	// Where River's manual says to announce jobs that were inserted with SQL.
-	insertChannel = "river_insert"
-
 	// Wake is for busy moments. Each queue woken costs every worker a fetch, so
 	// jobs gather between wakes, and the longer the more queues there are.
 	minWakePause = 10 * time.Millisecond
@@ -44,6 +41,11 @@ func (deliverArgs) Kind() string { return postgres.JobKind }
 type insertNotice struct {
 	Queue      string    `json:"queue"`
 	ProposalID uuid.UUID `json:"proposal_id,omitzero"` // of a lone job
+}
+
+func (n insertNotice) String() string {
+	text, _ := json.Marshal(n) // a name and an id always encode
+	return string(text)
 }
 
 // Queue wakes the workers for the jobs that [postgres.Pool.Write] adds.
@@ -68,11 +70,11 @@ func Migrate(ctx context.Context, pool *pgxpool.Pool) (int, error) {
 func New(db *postgres.DB, log *slog.Logger) *Queue {
 	q := &Queue{}
 	q.wakes.Send = func(ctx context.Context, hostIDs []int64) time.Duration {
-		notices := make([]insertNotice, len(hostIDs))
+		notices := make([]string, len(hostIDs))
 		for i, hostID := range hostIDs {
-			notices[i].Queue = queueName(hostID)
+			notices[i] = insertNotice{Queue: queueName(hostID)}.String()
 		}
-		if err := notify(ctx, db.Hot.Store, notices...); err != nil {
+		if err := db.Hot.Notify(ctx, postgres.JobChannel, notices); err != nil {
 			log.WarnContext(ctx, "could not wake the workers; they will find the work by polling", "error", err)
 		}
 		return min(minWakePause+time.Duration(len(hostIDs))*pausePerWake, maxWakePause)
@@ -80,21 +82,34 @@ func New(db *postgres.DB, log *slog.Logger) *Queue {
 	return q
 }
 
-// PlanWakes returns the hosts to Wake once tx has committed the records.
-//
-// A transaction that notifies makes commits take turns. But a lone job means a quiet
-// moment, when that matters less than the round trip saved, so its commit wakes the workers.
-func PlanWakes(ctx context.Context, tx postgres.Tx, records []*govern.Record) (hostIDs []int64, _ error) {
-	var last *govern.Record
+// LoneNotice returns what the commit itself is to tell the workers, if just one of the records asks for a job.
+// A transaction that notifies makes commits take turns, so for more there is none, and WakeFor must follow.
+func LoneNotice(records []*govern.Record) string {
+	var notice insertNotice
+	for _, r := range records {
+		if !r.Change.Requeue {
+			continue
+		}
+		if notice.Queue != "" {
+			return ""
+		}
+		notice = insertNotice{queueName(r.HostID), r.ID}
+	}
+	if notice.Queue == "" {
+		return ""
+	}
+	return notice.String()
+}
+
+// WakeFor wakes the hosts of the stored records that asked for a job.
+func (q *Queue) WakeFor(records []*govern.Record) {
+	var hostIDs []int64
 	for _, r := range records {
 		if r.Change.Requeue {
-			hostIDs, last = append(hostIDs, r.HostID), r
+			hostIDs = append(hostIDs, r.HostID)
 		}
 	}
-	if len(hostIDs) == 1 {
-		return nil, notify(ctx, tx.Store, insertNotice{queueName(last.HostID), last.ID})
-	}
-	return hostIDs, nil
+	q.Wake(hostIDs...)
 }
 
 // Wake tells the workers that these hosts have jobs. It does not wait.
@@ -102,18 +117,6 @@ func (q *Queue) Wake(hostIDs ...int64) { q.wakes.Add(hostIDs...) }
 
 // Flush waits until every Wake has been sent.
 func (q *Queue) Flush() { q.wakes.Flush() }
-
-func notify(ctx context.Context, store postgres.Store, notices ...insertNotice) error {
-	payloads := make([]string, len(notices))
-	for i, notice := range notices {
-		payload, err := json.Marshal(notice)
-		if err != nil {
-			return err
-		}
-		payloads[i] = string(payload)
-	}
-	return store.Notify(ctx, insertChannel, payloads)
-}
 
 func queueName(hostID int64) string { return postgres.QueuePrefix + strconv.FormatInt(hostID, 10) }
 

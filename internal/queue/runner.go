@@ -39,9 +39,9 @@ type Job struct {
 
 // Options say how a Runner works jobs.
 type Options struct {
-	Name       string // of this process, for people
-	Slots      int    // jobs held at once for one host
-	JobTimeout time.Duration
+	Name       string        // of this process, for people
+	Slots      int           // jobs held at once for one host
+	JobTimeout time.Duration // after which a job counts as stuck; Work is not cut short
 
 	// Work returns when to run the job again, or the zero time if it is done.
 	// An error is a fault of Govern's own; the job then runs again shortly.
@@ -131,7 +131,7 @@ func (w *deliverWorker) NextRetry(*river.Job[deliverArgs]) time.Time {
 	return time.Now().Add(faultDelay)
 }
 
-// Timeout is none for a job that is starting, since Work bounds each of its own steps and River
+// Timeout is none for a job that is starting, since each query and POST has a deadline of its own and River
 // would add a goroutine and two timers to watch it. The rescuer asks again about one that is overdue.
 func (w *deliverWorker) Timeout(job *river.Job[deliverArgs]) time.Duration {
 	if limit := w.runner.options.JobTimeout; job.AttemptedAt != nil && time.Since(*job.AttemptedAt) > limit {

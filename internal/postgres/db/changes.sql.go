@@ -14,41 +14,42 @@ import (
 
 const storeChanges = `-- name: StoreChanges :one
 WITH job_form AS (
-    SELECT $1::text AS kind, $2::text AS queue_prefix, $3::smallint AS max_attempts
+    SELECT $1::text AS kind, $2::text AS queue_prefix, $3::smallint AS max_attempts,
+        current_schema() || '.' || $4::text AS channel, $5::text AS notice
 ), sent_states AS (
-    SELECT unnest($4::uuid[]) AS proposal_id, unnest($5::bigint[]) AS workspace_id,
-        unnest($6::bigint[]) AS host_id, unnest($7::bigint[]) AS old_job_id, unnest($8::boolean[]) AS requeue,
-        unnest($9::timestamptz[]) AS give_up_at, unnest($10::timestamptz[]) AS next_attempt_at,
-        unnest($11::timestamptz[]) AS last_attempt_at, unnest($12::timestamptz[]) AS due_at,
-        unnest($13::integer[]) AS attempts, unnest($14::integer[]) AS failures,
-        unnest($15::boolean[]) AS redelivered, unnest($16::boolean[]) AS has_permits,
-        unnest($17::boolean[]) AS has_discrepancies, unnest($18::text[]) AS status,
-        unnest($19::text[]) AS delivery_state, unnest($20::text[]) AS host_ref,
-        unnest($21::text[]) AS last_error, unnest($22::text[]) AS open_discrepancies,
-        unnest($23::bytea[]) AS summary
+    SELECT unnest($6::uuid[]) AS proposal_id, unnest($7::bigint[]) AS workspace_id,
+        unnest($8::bigint[]) AS host_id, unnest($9::bigint[]) AS old_job_id, unnest($10::boolean[]) AS requeue,
+        unnest($11::timestamptz[]) AS give_up_at, unnest($12::timestamptz[]) AS next_attempt_at,
+        unnest($13::timestamptz[]) AS last_attempt_at, unnest($14::timestamptz[]) AS due_at,
+        unnest($15::integer[]) AS attempts, unnest($16::integer[]) AS failures,
+        unnest($17::boolean[]) AS redelivered, unnest($18::boolean[]) AS has_permits,
+        unnest($19::boolean[]) AS has_discrepancies, unnest($20::text[]) AS status,
+        unnest($21::text[]) AS delivery_state, unnest($22::text[]) AS host_ref,
+        unnest($23::text[]) AS last_error, unnest($24::text[]) AS open_discrepancies,
+        unnest($25::bytea[]) AS summary
 ), sent_events AS (
-    SELECT unnest($24::uuid[]) AS proposal_id, unnest($25::bigint[]) AS workspace_id,
-        unnest($26::bigint[]) AS host_id, unnest($27::bigint[]) AS profile_id,
-        unnest($28::timestamptz[]) AS recorded_at, unnest($29::integer[]) AS sequence,
-        unnest($30::uuid[]) AS key_id, unnest($31::uuid[]) AS permit_id,
-        unnest($32::text[]) AS status, unnest($33::text[]) AS outcome,
-        unnest($34::text[]) AS writer, unnest($35::text[]) AS idempotency_key,
-        unnest($36::bytea[]) AS detail
+    SELECT unnest($26::uuid[]) AS proposal_id, unnest($27::bigint[]) AS workspace_id,
+        unnest($28::bigint[]) AS host_id, unnest($29::bigint[]) AS profile_id,
+        unnest($30::timestamptz[]) AS recorded_at, unnest($31::integer[]) AS sequence,
+        unnest($32::uuid[]) AS key_id, unnest($33::uuid[]) AS permit_id,
+        unnest($34::text[]) AS status, unnest($35::text[]) AS outcome,
+        unnest($36::text[]) AS writer, unnest($37::text[]) AS idempotency_key,
+        unnest($38::bytea[]) AS detail
 ), new_attempts AS (
     INSERT INTO attempts (proposal_id, started_at, number, duration_ms, status_code, error, reply)
-    SELECT unnest($37::uuid[]), unnest($38::timestamptz[]),
-        unnest($39::integer[]), unnest($40::integer[]),
-        unnest($41::integer[]), unnest($42::text[]), unnest($43::text[])
+    SELECT unnest($39::uuid[]), unnest($40::timestamptz[]),
+        unnest($41::integer[]), unnest($42::integer[]),
+        unnest($43::integer[]), unnest($44::text[]), unnest($45::text[])
 ), sent_drafts AS (
     -- The bodies are the last parameter, so that no buffer which holds them has to grow again.
-    SELECT unnest($44::uuid[]) AS id, unnest($45::bigint[]) AS workspace_id,
-        unnest($46::bigint[]) AS host_id, unnest($47::bigint[]) AS host_version,
-        unnest($48::bigint[]) AS profile_id, unnest($49::timestamptz[]) AS expires_at,
-        unnest($50::boolean[]) AS permit_required, unnest($51::text[]) AS expiry_writer,
-        unnest($52::text[]) AS kind, unnest($53::text[]) AS host_tenant,
-        unnest($54::text[]) AS idempotency_key, unnest($55::text[]) AS title,
-        unnest($56::text[]) AS trace_parent, unnest($57::text[]) AS asked_expiry,
-        unnest($58::bytea[]) AS metadata, unnest($59::bytea[]) AS body
+    SELECT unnest($46::uuid[]) AS id, unnest($47::bigint[]) AS workspace_id,
+        unnest($48::bigint[]) AS host_id, unnest($49::bigint[]) AS host_version,
+        unnest($50::bigint[]) AS profile_id, unnest($51::timestamptz[]) AS expires_at,
+        unnest($52::boolean[]) AS permit_required, unnest($53::text[]) AS expiry_writer,
+        unnest($54::text[]) AS kind, unnest($55::text[]) AS host_tenant,
+        unnest($56::text[]) AS idempotency_key, unnest($57::text[]) AS title,
+        unnest($58::text[]) AS trace_parent, unnest($59::text[]) AS asked_expiry,
+        unnest($60::bytea[]) AS metadata, unnest($61::bytea[]) AS body
 ), new_proposals AS (
     INSERT INTO proposals (
         id, workspace_id, host_id, profile_id, expires_at, permit_required, expiry_writer, kind,
@@ -60,7 +61,7 @@ WITH job_form AS (
     ON CONFLICT (workspace_id, idempotency_key, host_id, host_tenant) DO NOTHING
     RETURNING proposals.id
 ), refused AS (
-    SELECT ARRAY(SELECT unnest($44::uuid[]) EXCEPT SELECT id FROM new_proposals) AS ids
+    SELECT ARRAY(SELECT unnest($46::uuid[]) EXCEPT SELECT id FROM new_proposals) AS ids
 ), changed AS (
     SELECT s.proposal_id, s.workspace_id, s.host_id, s.old_job_id, s.requeue, s.give_up_at, s.next_attempt_at, s.last_attempt_at, s.due_at, s.attempts, s.failures, s.redelivered, s.has_permits, s.has_discrepancies, s.status, s.delivery_state, s.host_ref, s.last_error, s.open_discrepancies, s.summary, CASE WHEN s.requeue THEN nextval('river_job_id_seq') ELSE s.old_job_id END AS job_id
     FROM sent_states s WHERE s.proposal_id <> ALL((SELECT ids FROM refused)::uuid[])
@@ -69,6 +70,7 @@ WITH job_form AS (
     INSERT INTO river_job (id, kind, queue, max_attempts, args)
     SELECT c.job_id, f.kind, f.queue_prefix || c.host_id, f.max_attempts, jsonb_build_object('id', c.proposal_id)
     FROM changed c, job_form f WHERE c.requeue
+    RETURNING (SELECT pg_notify(n.channel, n.notice) FROM job_form n WHERE n.notice <> '')
 ), new_states AS (
     INSERT INTO proposal_states (
         proposal_id, workspace_id, host_id, job_id, give_up_at, next_attempt_at, last_attempt_at, due_at,
@@ -105,6 +107,8 @@ type StoreChangesParams struct {
 	JobKind             string
 	QueuePrefix         string
 	MaxJobFaults        int16
+	JobChannel          string
+	JobNotice           string
 	ProposalID          []uuid.UUID
 	WorkspaceID         []int64
 	HostID              []int64
@@ -171,6 +175,8 @@ func (q *Queries) StoreChanges(ctx context.Context, arg StoreChangesParams) ([]u
 		arg.JobKind,
 		arg.QueuePrefix,
 		arg.MaxJobFaults,
+		arg.JobChannel,
+		arg.JobNotice,
 		arg.ProposalID,
 		arg.WorkspaceID,
 		arg.HostID,

@@ -3,7 +3,8 @@
 -- key is taken, or whose host changed after they were admitted. Nothing of theirs is stored.
 -- An array cannot hold Go's zero time or zero id as null, so nullif turns them into it.
 WITH job_form AS (
-    SELECT @job_kind::text AS kind, @queue_prefix::text AS queue_prefix, @max_job_faults::smallint AS max_attempts
+    SELECT @job_kind::text AS kind, @queue_prefix::text AS queue_prefix, @max_job_faults::smallint AS max_attempts,
+        current_schema() || '.' || @job_channel::text AS channel, @job_notice::text AS notice
 ), sent_states AS (
     SELECT unnest(@proposal_id::uuid[]) AS proposal_id, unnest(@workspace_id::bigint[]) AS workspace_id,
         unnest(@host_id::bigint[]) AS host_id, unnest(@job_id::bigint[]) AS old_job_id, unnest(@requeue::boolean[]) AS requeue,
@@ -58,6 +59,7 @@ WITH job_form AS (
     INSERT INTO river_job (id, kind, queue, max_attempts, args)
     SELECT c.job_id, f.kind, f.queue_prefix || c.host_id, f.max_attempts, jsonb_build_object('id', c.proposal_id)
     FROM changed c, job_form f WHERE c.requeue
+    RETURNING (SELECT pg_notify(n.channel, n.notice) FROM job_form n WHERE n.notice <> '')
 ), new_states AS (
     INSERT INTO proposal_states (
         proposal_id, workspace_id, host_id, job_id, give_up_at, next_attempt_at, last_attempt_at, due_at,
