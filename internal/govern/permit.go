@@ -65,27 +65,36 @@ func (r *Record) IssuePermit(credentialHash []byte, now time.Time) (Permit, erro
 
 // Redeem spends a permit. It is never replayed: only the one caller that gets the permit back may act.
 func (r *Record) Redeem(credentialHash []byte, now time.Time) (Permit, error) {
-	permit := r.permit(func(p *Permit) bool { return subtle.ConstantTimeCompare(p.CredentialHash, credentialHash) == 1 })
-	if permit == nil {
-		return Permit{}, NotFound("permit")
-	}
-	if !permit.RedeemedAt.IsZero() {
-		return Permit{}, Errorf(CodePermitSpent,
-			"permit %s has been redeemed; if that reply was lost and nothing was done, send a failed receipt for it and ask again", permit.ID)
-	}
-	if err := r.checkExecutable(now); err != nil {
+	permit, err := r.Redeemable(credentialHash, now)
+	if err != nil {
 		return Permit{}, err
-	}
-	if permit.State != PermitIssued {
-		return Permit{}, Errorf(CodePermitExpired, "permit %s lapsed, was replaced or was given up; ask for a new one", permit.ID)
-	}
-	if grant := r.grant(permit.GrantID); grant == nil || !grant.covers(&r.Header, now) {
-		return Permit{}, Errorf(CodeNoAuthority, "grant %s, which gave this permit, was revoked or has expired", permit.GrantID)
 	}
 	permit.RedeemedAt = now
 	r.move(permit, PermitRedeemed)
 	r.settle(now)
 	return *permit, nil
+}
+
+// Redeemable returns the permit that Redeem would spend, or why it would refuse.
+func (r *Record) Redeemable(credentialHash []byte, now time.Time) (*Permit, error) {
+	permit := r.permit(func(p *Permit) bool { return subtle.ConstantTimeCompare(p.CredentialHash, credentialHash) == 1 })
+	if permit == nil {
+		return nil, NotFound("permit")
+	}
+	if !permit.RedeemedAt.IsZero() {
+		return nil, Errorf(CodePermitSpent,
+			"permit %s has been redeemed; if that reply was lost and nothing was done, send a failed receipt for it and ask again", permit.ID)
+	}
+	if err := r.checkExecutable(now); err != nil {
+		return nil, err
+	}
+	if permit.State != PermitIssued {
+		return nil, Errorf(CodePermitExpired, "permit %s lapsed, was replaced or was given up; ask for a new one", permit.ID)
+	}
+	if grant := r.grant(permit.GrantID); grant == nil || !grant.covers(&r.Header, now) {
+		return nil, Errorf(CodeNoAuthority, "grant %s, which gave this permit, was revoked or has expired", permit.GrantID)
+	}
+	return permit, nil
 }
 
 func (r *Record) checkExecutable(now time.Time) error {

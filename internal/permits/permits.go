@@ -3,6 +3,7 @@
 package permits
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -53,7 +54,8 @@ func (s *Service) Redeem(ctx context.Context, key govern.Key, credential string,
 	redeem := func(r *govern.Record, hash []byte, now time.Time) (govern.Permit, error) {
 		if r.Body == nil && large.Body == nil {
 			large = r.Proposal
-			return govern.Permit{}, errLoadFirst
+			_, refusal := r.Redeemable(hash, now)
+			return govern.Permit{}, cmp.Or(refusal, errLoadFirst)
 		}
 		return r.Redeem(hash, now)
 	}

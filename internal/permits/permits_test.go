@@ -243,12 +243,17 @@ func TestLargeContentThatCannotBeLoadedSpendsNoPermit(t *testing.T) {
 	key, err := s.App.Registry.Authenticate(t.Context(), s.host.Key)
 	s.Must(err)
 
-	_, _, err = s.App.Permits.Redeem(t.Context(), key, permit.Credential, func(*govern.Proposal) error { return govern.Overloaded() })
-	if govern.CodeOf(err) != govern.CodeOverloaded {
-		t.Errorf("with no room for the content, got %v", err)
+	wantWithNoRoom := func(credential string, want govern.Code) {
+		t.Helper()
+		_, _, err := s.App.Permits.Redeem(t.Context(), key, credential, func(*govern.Proposal) error { return govern.Overloaded() })
+		if govern.CodeOf(err) != want {
+			t.Errorf("with no room for the content, got %v, want %s", err, want)
+		}
 	}
+	wantWithNoRoom(permit.Credential+"x", govern.CodeNotFound)
+	wantWithNoRoom(permit.Credential, govern.CodeOverloaded)
 	if reply := s.redeem(permit.Credential).Want(http.StatusOK); !strings.Contains(reply.Body, payload) {
 		t.Errorf("the redemption lacks the payload: %.200s", reply.Body)
 	}
-	s.redeem(permit.Credential).Want(http.StatusConflict)
+	wantWithNoRoom(permit.Credential, govern.CodePermitSpent)
 }
