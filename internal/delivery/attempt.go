@@ -29,7 +29,7 @@ type made struct {
 	retryAfter time.Duration
 }
 
-// equip loads a proposal's content and returns its sink, if it has one. A second call finds both at hand.
+// equip loads a proposal's content and returns its sink, if it has one.
 func (w *Worker) equip(ctx context.Context, p *govern.Proposal) (*registry.Endpoint, error) {
 	sink, err := w.Registry.Endpoint(ctx, p.Scope, p.HostVersion, govern.SinkBinding)
 	if err != nil {
@@ -41,12 +41,15 @@ func (w *Worker) equip(ctx context.Context, p *govern.Proposal) (*registry.Endpo
 	return sink, nil
 }
 
-// attempt POSTs a proposal to its sink. It returns nil if it made no attempt.
-func (w *Worker) attempt(ctx context.Context, p *govern.Proposal) (*made, error) {
-	sink, err := w.equip(ctx, p)
-	if err != nil {
-		return nil, err
-	}
+// carryOver gives a fresh read the content of one that was equipped. It reports
+// false if the host has changed between the two, so that the sink may have too.
+func carryOver(equipped, fresh *govern.Proposal) bool {
+	fresh.Content = equipped.Content
+	return fresh.HostVersion == equipped.HostVersion
+}
+
+// attempt POSTs a proposal to its sink, and waits for nothing first. It returns nil if it made no attempt.
+func (w *Worker) attempt(ctx context.Context, p *govern.Proposal, sink *registry.Endpoint) (*made, error) {
 	started := time.Now()
 	if !p.MayAttempt(started) {
 		return nil, nil

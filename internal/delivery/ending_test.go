@@ -111,12 +111,41 @@ func TestProposalWithdrawnWhileItsAttemptWaitsForTheDatabaseIsNotSent(t *testing
 	id := host.Propose()
 	release := env.Hold(`LOCK bindings`) // the sink is loaded after the proposal has been read
 	env.StartWorker()
-	governtest.Eventually(t, "the worker to have waited a while", func() bool {
-		return env.Count(`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()
-			AND wait_event_type = 'Lock' AND query_start < clock_timestamp() - interval '100 ms'`) > 0
-	})
+	waitUntilReadIsStale(env)
 	env.Post(env.AgentKey, "/api/action-proposals/"+id+"/withdraw", "").Want(http.StatusOK)
 	release()
 	waitForNoJobs(env)
 	wantEachSentOnce(t, host, 0)
+}
+
+func TestProposalWithdrawnWhileItsChangedSinkIsLoadedIsNotSent(t *testing.T) {
+	t.Parallel()
+	env := governtest.New(t, "GOVERN_SINK_CONCURRENCY=1")
+	sink := newStall(t)
+	host := env.Host("shop", sink.serve)
+	host.Propose()
+	waitForRequests(env, host, 1)
+	id := host.Propose()
+	governtest.Eventually(t, "its job to start", func() bool {
+		return env.Count(`SELECT count(*) FROM river_job WHERE state = 'running'`) == 2
+	})
+	time.Sleep(100 * time.Millisecond) // so that it is read again when its turn comes
+
+	env.Exec(`UPDATE hosts SET version = version + 1`)
+	release := env.Hold(`LOCK bindings`)
+	sink.release()
+	waitUntilReadIsStale(env)
+	env.Post(env.AgentKey, "/api/action-proposals/"+id+"/withdraw", "").Want(http.StatusOK)
+	release()
+	waitForNoJobs(env)
+	wantEachSentOnce(t, host, 1)
+}
+
+// waitUntilReadIsStale returns once the worker has waited for a lock for longer than it trusts what it has read.
+func waitUntilReadIsStale(env *governtest.Env) {
+	env.T.Helper()
+	governtest.Eventually(env.T, "the worker to have waited a while", func() bool {
+		return env.Count(`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()
+			AND wait_event_type = 'Lock' AND query_start < clock_timestamp() - interval '100 ms'`) > 0
+	})
 }

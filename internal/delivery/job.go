@@ -39,21 +39,24 @@ func (w *Worker) work(ctx context.Context, job queue.Job) (again time.Time, _ er
 		return time.Now(), nil
 	}
 	defer endTurn()
-	if _, err := w.equip(ctx, proposal.Proposal); err != nil {
+	sink, err := w.equip(ctx, proposal.Proposal)
+	if err != nil {
 		return time.Time{}, err
 	}
 	// After every wait, since the proposal may have been withdrawn during any of them.
 	if proposal.olderThan(freshness) {
-		content := proposal.Content
+		equipped := proposal.Proposal
 		if proposal, again, err = w.load(ctx, job); proposal == nil {
 			return again, err
 		}
-		proposal.Content = content
+		if !carryOver(equipped, proposal.Proposal) {
+			return time.Now(), nil
+		}
 	}
 	if !gate.enter() {
 		return time.Now(), nil
 	}
-	made, err := w.attempt(ctx, proposal.Proposal)
+	made, err := w.attempt(ctx, proposal.Proposal, sink)
 	gate.leave(made, time.Now())
 	endTurn()
 	if made == nil {

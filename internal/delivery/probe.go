@@ -34,16 +34,19 @@ func (w *Worker) probe(ctx context.Context, hostID int64) error {
 		return nil
 	}
 	defer endTurn()
-	if _, err := w.equip(ctx, proposal); err != nil {
+	sink, err := w.equip(ctx, proposal)
+	if err != nil {
 		return err
 	}
 	// It may have been withdrawn during those waits.
-	content := proposal.Content
-	if proposal, err = w.Ledger.Read(ctx, govern.Everywhere, id); err != nil || !gate.mayProbe(time.Now()) {
+	equipped := proposal
+	if proposal, err = w.Ledger.Read(ctx, govern.Everywhere, id); err != nil {
 		return err
 	}
-	proposal.Content = content
-	m, err := w.attempt(ctx, proposal)
+	if !carryOver(equipped, proposal) || !gate.mayProbe(time.Now()) {
+		return nil
+	}
+	m, err := w.attempt(ctx, proposal, sink)
 	if m == nil {
 		return err
 	}
