@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/tonetify/govern/client"
 	"github.com/tonetify/govern/internal/govern"
@@ -249,5 +250,26 @@ func TestContentOfAMissingProposalIsNotFound(t *testing.T) {
 	missing := &govern.Proposal{Header: govern.Header{ID: govern.NewID()}}
 	if err := governtest.NewWithoutWorker(t).App.Ledger.LoadContent(t.Context(), missing); govern.CodeOf(err) != govern.CodeNotFound {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestReplayWakesNoWorker(t *testing.T) {
+	t.Parallel()
+	env := governtest.NewWithoutWorker(t)
+	host := env.Host("shop", nil)
+	body := host.ProposalBody()
+	env.Post(env.AgentKey, proposals, body).Want(http.StatusCreated)
+	listener, err := pgx.Connect(t.Context(), env.Getenv()("DATABASE_URL"))
+	env.Must(err)
+	defer listener.Close(t.Context())
+	_, err = listener.Exec(t.Context(), `LISTEN "public.`+postgres.JobChannel+`"`)
+	env.Must(err)
+
+	env.Post(env.AgentKey, proposals, body).Want(http.StatusOK)
+	id := host.Propose()
+	first, err := listener.WaitForNotification(t.Context())
+	env.Must(err)
+	if !strings.Contains(first.Payload, id) {
+		t.Errorf("the first notice is %s, want that of the new proposal %s", first.Payload, id)
 	}
 }
