@@ -127,3 +127,20 @@ func wholeScans(env *governtest.Env) (scans []string) {
 	}
 	return scans
 }
+
+func TestProposalIsDeliveredWhileReportsHoldEveryGeneralConnection(t *testing.T) {
+	t.Parallel()
+	env := governtest.NewWithoutWorker(t)
+	env.Go(env.App.RunWorker)
+	env.Host("first", nil).Propose()
+	waitForDelivered(env, 1)
+
+	uncached := env.Host("shop", nil)
+	for range env.App.DB.Pgx.Config().MaxConns {
+		conn, err := env.App.DB.Pgx.Acquire(t.Context())
+		env.Must(err)
+		defer conn.Release()
+	}
+	uncached.Propose()
+	waitForRequests(env, uncached, 1)
+}

@@ -39,13 +39,13 @@ func (s Store) InsertCredential(ctx context.Context, c Credential) error {
 
 // CredentialByID returns a credential of any host, in any workspace.
 func (s Store) CredentialByID(ctx context.Context, id uuid.UUID) (Credential, error) {
-	row, err := s.q.Credential(ctx, &id, nil)
+	row, err := s.q.CredentialByID(ctx, id)
 	return toCredential(row), orNotFound(err, "credential")
 }
 
 // CredentialByHash returns a credential of any host, in any workspace.
 func (s Store) CredentialByHash(ctx context.Context, hash []byte) (Credential, error) {
-	row, err := s.q.Credential(ctx, nil, hash)
+	row, err := s.q.CredentialByHash(ctx, hash)
 	return toCredential(row), orNotFound(err, "credential")
 }
 

@@ -38,31 +38,31 @@ func (s Store) HostVersion(ctx context.Context, hostID int64) (int64, error) {
 
 // Profile returns a workspace's profile by name.
 func (s Store) Profile(ctx context.Context, workspaceID int64, name string) (govern.Profile, error) {
-	profiles, err := s.profiles(ctx, govern.Scope{WorkspaceID: workspaceID}, &name)
+	row, err := s.q.Profile(ctx, workspaceID, name)
 	if err != nil {
-		return govern.Profile{}, err
+		return govern.Profile{}, orNotFound(err, "profile")
 	}
-	if len(profiles) == 0 {
-		return govern.Profile{}, govern.NotFound("profile")
-	}
-	return profiles[0], nil
+	return decodeProfile(db.ProfilesRow(row))
 }
 
 // Profiles returns the profiles of a workspace, or of one of its hosts.
 func (s Store) Profiles(ctx context.Context, of govern.Scope) ([]govern.Profile, error) {
-	return s.profiles(ctx, of, nil)
-}
-
-func (s Store) profiles(ctx context.Context, of govern.Scope, name *string) ([]govern.Profile, error) {
-	rows, err := s.q.Profiles(ctx, of.WorkspaceID, name, of.HostID)
+	rows, err := s.q.Profiles(ctx, of.WorkspaceID, of.HostID)
 	profiles := make([]govern.Profile, len(rows))
 	for i, row := range rows {
-		profiles[i] = govern.Profile{ID: row.ID, Name: row.Name, Host: govern.Host(row.Host), HasSink: row.HasSink}
-		if err := decodeStored(row.Policy, &profiles[i].Policy); err != nil {
-			return nil, fmt.Errorf("policy of profile %q: %w", row.Name, err)
+		if profiles[i], err = decodeProfile(row); err != nil {
+			return nil, err
 		}
 	}
 	return profiles, err
+}
+
+func decodeProfile(row db.ProfilesRow) (govern.Profile, error) {
+	profile := govern.Profile{ID: row.ID, Name: row.Name, Host: govern.Host(row.Host), HasSink: row.HasSink}
+	if err := decodeStored(row.Policy, &profile.Policy); err != nil {
+		return govern.Profile{}, fmt.Errorf("policy of profile %q: %w", row.Name, err)
+	}
+	return profile, nil
 }
 
 // ProfileDocument returns the host's own data for a profile.

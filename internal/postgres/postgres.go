@@ -39,7 +39,7 @@ const (
 // proposals wait for. Its own methods use the general one.
 type DB struct {
 	Pool
-	Hot Pool // batched writes, lookups by id, and River
+	Hot Pool // batched writes, lookups by key, and River
 }
 
 // Pool runs queries on connections of one kind.

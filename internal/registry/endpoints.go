@@ -27,12 +27,12 @@ func (r *Registry) Endpoint(ctx context.Context, profile govern.Scope, hostVersi
 }
 
 func (r *Registry) loadEndpoint(ctx context.Context, profile govern.Scope, name string) (*Endpoint, error) {
-	bindings, err := r.db.Bindings(ctx, profile.ProfileID)
+	bindings, err := r.db.Hot.Bindings(ctx, profile.ProfileID)
 	binding := govern.FindBinding(bindings, name)
 	if binding == nil {
 		return nil, err
 	}
-	credential, err := r.db.CredentialByID(ctx, binding.CredentialID)
+	credential, err := r.db.Hot.CredentialByID(ctx, binding.CredentialID)
 	if err != nil {
 		return nil, fmt.Errorf("load the binding's credential: %w", err)
 	}
@@ -40,7 +40,7 @@ func (r *Registry) loadEndpoint(ctx context.Context, profile govern.Scope, name 
 	if target.Key, err = r.open(credential); err != nil {
 		return nil, err
 	}
-	if target.SigningSecrets, err = r.signingSecrets(ctx, r.db.Store, profile.HostID); err != nil {
+	if target.SigningSecrets, err = r.signingSecrets(ctx, r.db.Hot.Store, profile.HostID); err != nil {
 		return nil, err
 	}
 	// A tool with a key of its own can still leak a sink's, with which an agent could accept its own proposals.
@@ -52,7 +52,7 @@ func (r *Registry) loadEndpoint(ctx context.Context, profile govern.Scope, name 
 }
 
 func (r *Registry) sinkKeys(ctx context.Context, hostID int64) ([]string, error) {
-	credentials, err := r.db.SinkCredentials(ctx, hostID)
+	credentials, err := r.db.Hot.SinkCredentials(ctx, hostID)
 	keys := make([]string, len(credentials))
 	for i, credential := range credentials {
 		if keys[i], err = r.open(credential); err != nil {

@@ -26,7 +26,7 @@ func (r *Registry) CachedProfile(ctx context.Context, key govern.Key, name strin
 	}
 	profile, err := r.profiles.get(ctx, profileCacheKey(key, name), func(govern.Profile) bool { return true },
 		func(ctx context.Context) (govern.Profile, error) {
-			return r.db.Profile(ctx, key.Reach.WorkspaceID, name)
+			return r.db.Hot.Profile(ctx, key.Reach.WorkspaceID, name)
 		})
 	if err == nil && !key.Reach.Covers(profile.Scope()) {
 		return govern.Profile{}, govern.NotFound("profile")

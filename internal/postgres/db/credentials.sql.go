@@ -12,13 +12,31 @@ import (
 	"github.com/google/uuid"
 )
 
-const credential = `-- name: Credential :one
-SELECT id, host_id, purpose, hash, encryption_key_id, ciphertext, ends_at FROM credentials WHERE id = $1 OR hash = $2
+const credentialByHash = `-- name: CredentialByHash :one
+SELECT id, host_id, purpose, hash, encryption_key_id, ciphertext, ends_at FROM credentials WHERE hash = $1
 `
 
-// By id or by hash: the caller gives one, and null for the other.
-func (q *Queries) Credential(ctx context.Context, iD *uuid.UUID, hash []byte) (Credential, error) {
-	row := q.db.QueryRow(ctx, credential, iD, hash)
+func (q *Queries) CredentialByHash(ctx context.Context, hash []byte) (Credential, error) {
+	row := q.db.QueryRow(ctx, credentialByHash, hash)
+	var i Credential
+	err := row.Scan(
+		&i.ID,
+		&i.HostID,
+		&i.Purpose,
+		&i.Hash,
+		&i.EncryptionKeyID,
+		&i.Ciphertext,
+		&i.EndsAt,
+	)
+	return i, err
+}
+
+const credentialByID = `-- name: CredentialByID :one
+SELECT id, host_id, purpose, hash, encryption_key_id, ciphertext, ends_at FROM credentials WHERE id = $1
+`
+
+func (q *Queries) CredentialByID(ctx context.Context, id uuid.UUID) (Credential, error) {
+	row := q.db.QueryRow(ctx, credentialByID, id)
 	var i Credential
 	err := row.Scan(
 		&i.ID,

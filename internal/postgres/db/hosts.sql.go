@@ -147,6 +147,40 @@ func (q *Queries) LockRegistry(ctx context.Context) error {
 	return err
 }
 
+const profile = `-- name: Profile :one
+SELECT p.id, p.name, p.policy, h.id, h.workspace_id, h.name, h.version, h.require_permits, h.permit_exceptions,
+    EXISTS (SELECT 1 FROM bindings b WHERE b.profile_id = p.id AND b.name = 'action_proposal_sink') AS has_sink
+FROM profiles p JOIN hosts h ON h.id = p.host_id
+WHERE p.workspace_id = $1 AND p.name = $2
+`
+
+type ProfileRow struct {
+	ID      int64
+	Name    string
+	Policy  []byte
+	Host    Host
+	HasSink bool
+}
+
+// Apart from Profiles, since a plan that is made once cannot use the index for an optional name.
+func (q *Queries) Profile(ctx context.Context, workspaceID int64, name string) (ProfileRow, error) {
+	row := q.db.QueryRow(ctx, profile, workspaceID, name)
+	var i ProfileRow
+	err := row.Scan(
+		&i.ID,
+		&i.Name,
+		&i.Policy,
+		&i.Host.ID,
+		&i.Host.WorkspaceID,
+		&i.Host.Name,
+		&i.Host.Version,
+		&i.Host.RequirePermits,
+		&i.Host.PermitExceptions,
+		&i.HasSink,
+	)
+	return i, err
+}
+
 const profileDocument = `-- name: ProfileDocument :one
 SELECT document FROM profiles WHERE id = $1
 `
@@ -162,8 +196,7 @@ const profiles = `-- name: Profiles :many
 SELECT p.id, p.name, p.policy, h.id, h.workspace_id, h.name, h.version, h.require_permits, h.permit_exceptions,
     EXISTS (SELECT 1 FROM bindings b WHERE b.profile_id = p.id AND b.name = 'action_proposal_sink') AS has_sink
 FROM profiles p JOIN hosts h ON h.id = p.host_id
-WHERE p.workspace_id = $1 AND ($2::text IS NULL OR p.name = $2)
-    AND $3::bigint IN (0, p.host_id)
+WHERE p.workspace_id = $1 AND $2::bigint IN (0, p.host_id)
 ORDER BY h.name, p.name
 `
 
@@ -175,8 +208,8 @@ type ProfilesRow struct {
 	HasSink bool
 }
 
-func (q *Queries) Profiles(ctx context.Context, workspaceID int64, name *string, hostID int64) ([]ProfilesRow, error) {
-	rows, err := q.db.Query(ctx, profiles, workspaceID, name, hostID)
+func (q *Queries) Profiles(ctx context.Context, workspaceID int64, hostID int64) ([]ProfilesRow, error) {
+	rows, err := q.db.Query(ctx, profiles, workspaceID, hostID)
 	if err != nil {
 		return nil, err
 	}

@@ -1,9 +1,11 @@
 -- name: InsertCredential :exec
 INSERT INTO credentials (id, host_id, purpose, hash, encryption_key_id, ciphertext) VALUES ($1, $2, $3, $4, $5, $6);
 
--- name: Credential :one
--- By id or by hash: the caller gives one, and null for the other.
-SELECT * FROM credentials WHERE id = sqlc.narg(id) OR hash = sqlc.narg(hash);
+-- name: CredentialByID :one
+SELECT * FROM credentials WHERE id = $1;
+
+-- name: CredentialByHash :one
+SELECT * FROM credentials WHERE hash = $1;
 
 -- name: SigningSecrets :many
 SELECT * FROM credentials WHERE host_id = $1 AND purpose = 'signing' AND (ends_at IS NULL OR ends_at > now())

@@ -20,9 +20,15 @@ SELECT version FROM hosts WHERE id = $1;
 SELECT p.id, p.name, p.policy, sqlc.embed(h),
     EXISTS (SELECT 1 FROM bindings b WHERE b.profile_id = p.id AND b.name = 'action_proposal_sink') AS has_sink
 FROM profiles p JOIN hosts h ON h.id = p.host_id
-WHERE p.workspace_id = @workspace_id AND (sqlc.narg(name)::text IS NULL OR p.name = sqlc.narg(name))
-    AND @host_id::bigint IN (0, p.host_id)
+WHERE p.workspace_id = @workspace_id AND @host_id::bigint IN (0, p.host_id)
 ORDER BY h.name, p.name;
+
+-- name: Profile :one
+-- Apart from Profiles, since a plan that is made once cannot use the index for an optional name.
+SELECT p.id, p.name, p.policy, sqlc.embed(h),
+    EXISTS (SELECT 1 FROM bindings b WHERE b.profile_id = p.id AND b.name = 'action_proposal_sink') AS has_sink
+FROM profiles p JOIN hosts h ON h.id = p.host_id
+WHERE p.workspace_id = @workspace_id AND p.name = @name;
 
 -- name: ProfileDocument :one
 SELECT document FROM profiles WHERE id = $1;
