@@ -65,9 +65,7 @@ func TestNoAttemptStartsAfterADecision(t *testing.T) {
 
 	// These jobs have read their proposals, and wait for the one slot.
 	accepted, withdrawn := host.Propose(), host.Propose()
-	governtest.Eventually(t, "the jobs to start", func() bool {
-		return env.Count(`SELECT count(*) FROM river_job WHERE state = 'running'`) == 3
-	})
+	waitForRunningJobs(env, 3)
 	host.Report(accepted, "accepted").Want(http.StatusOK)
 	env.Post(env.AgentKey, "/api/action-proposals/"+withdrawn+"/withdraw", "").Want(http.StatusOK)
 	time.Sleep(100 * time.Millisecond) // a worker trusts what it has read for half as long
@@ -111,8 +109,7 @@ func TestProposalWithdrawnWhileItsAttemptWaitsForTheDatabaseIsNotSent(t *testing
 	id := host.Propose()
 	release := env.Hold(`LOCK bindings`) // the sink is loaded after the proposal has been read
 	env.StartWorker()
-	waitUntilReadIsStale(env)
-	env.Post(env.AgentKey, "/api/action-proposals/"+id+"/withdraw", "").Want(http.StatusOK)
+	withdrawOnceReadIsStale(env, id)
 	release()
 	waitForNoJobs(env)
 	wantEachSentOnce(t, host, 0)
@@ -126,26 +123,24 @@ func TestProposalWithdrawnWhileItsChangedSinkIsLoadedIsNotSent(t *testing.T) {
 	host.Propose()
 	waitForRequests(env, host, 1)
 	id := host.Propose()
-	governtest.Eventually(t, "its job to start", func() bool {
-		return env.Count(`SELECT count(*) FROM river_job WHERE state = 'running'`) == 2
-	})
+	waitForRunningJobs(env, 2)
 	time.Sleep(100 * time.Millisecond) // so that it is read again when its turn comes
 
 	env.Exec(`UPDATE hosts SET version = version + 1`)
 	release := env.Hold(`LOCK bindings`)
 	sink.release()
-	waitUntilReadIsStale(env)
-	env.Post(env.AgentKey, "/api/action-proposals/"+id+"/withdraw", "").Want(http.StatusOK)
+	withdrawOnceReadIsStale(env, id)
 	release()
 	waitForNoJobs(env)
 	wantEachSentOnce(t, host, 1)
 }
 
-// waitUntilReadIsStale returns once the worker has waited for a lock for longer than it trusts what it has read.
-func waitUntilReadIsStale(env *governtest.Env) {
+// withdrawOnceReadIsStale acts when the worker has waited for a lock for longer than it trusts what it has read.
+func withdrawOnceReadIsStale(env *governtest.Env, id string) {
 	env.T.Helper()
 	governtest.Eventually(env.T, "the worker to have waited a while", func() bool {
 		return env.Count(`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()
 			AND wait_event_type = 'Lock' AND query_start < clock_timestamp() - interval '100 ms'`) > 0
 	})
+	env.Post(env.AgentKey, "/api/action-proposals/"+id+"/withdraw", "").Want(http.StatusOK)
 }

@@ -73,6 +73,13 @@ func waitForAttempts(env *governtest.Env, id string, n int) (trace client.Trace)
 	return trace
 }
 
+func waitForRunningJobs(env *governtest.Env, n int) {
+	env.T.Helper()
+	governtest.Eventually(env.T, "the jobs to start", func() bool {
+		return env.Count(`SELECT count(*) FROM river_job WHERE state = 'running'`) == n
+	})
+}
+
 // waitForNoJobs returns once nothing is left that could make an attempt.
 func waitForNoJobs(env *governtest.Env) {
 	env.T.Helper()
