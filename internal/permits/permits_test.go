@@ -255,5 +255,6 @@ func TestLargeContentThatCannotBeLoadedSpendsNoPermit(t *testing.T) {
 	if reply := s.redeem(permit.Credential).Want(http.StatusOK); !strings.Contains(reply.Body, payload) {
 		t.Errorf("the redemption lacks the payload: %.200s", reply.Body)
 	}
+	s.redeem(permit.Credential).Want(http.StatusConflict)
 	wantWithNoRoom(permit.Credential, govern.CodePermitSpent)
 }
