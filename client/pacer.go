@@ -18,6 +18,7 @@ const (
 // A pacer spaces out the repeats of one request.
 type pacer struct {
 	backoff  retry.Backoff
+	retries  uint64
 	deadline time.Time
 }
 
@@ -29,7 +30,8 @@ func newPacer(window time.Duration) *pacer {
 // pauseAfter returns nil when it is time for the next try. If there is to be
 // none, its error wraps failure.
 func (p *pacer) pauseAfter(ctx context.Context, failure error) error {
-	delay, _ := p.backoff.Next()
+	delay, _ := p.backoff(p.retries)
+	p.retries++
 	if refusal, ok := errors.AsType[*Error](failure); ok {
 		delay = max(delay, refusal.RetryAfter)
 	}

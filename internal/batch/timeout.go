@@ -3,6 +3,8 @@ package batch
 import (
 	"context"
 	"time"
+
+	"github.com/sethvargo/go-retry"
 )
 
 // Timeout bounds a batch, and any other short piece of work in the database.
@@ -13,4 +15,15 @@ func Promptly[T any](ctx context.Context, step func(context.Context) (T, error))
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	return step(ctx)
+}
+
+// RetryFor returns pauses that stop once limit has passed. Unlike a context's
+// deadline, that lets the last try finish, and leaves its error as it is.
+func RetryFor(limit time.Duration, pauses retry.Backoff) retry.Backoff {
+	deadline := time.Now().Add(limit)
+	return func(retries uint64) (time.Duration, bool) {
+		pause, stop := pauses(retries)
+		left := time.Until(deadline)
+		return min(pause, left), stop || left <= 0
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/tonetify/govern/internal/batch"
 	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/hostcall"
 	"github.com/tonetify/govern/internal/ledger"
@@ -106,7 +107,7 @@ func (w *Worker) record(ctx context.Context, m *made) (again time.Time, _ error)
 		r.RecordAttempt(m.AttemptResult, now)
 		return nil
 	}}
-	pauses := retry.WithMaxDuration(recordPatience, retry.NewConstant(tick))
+	pauses := batch.RetryFor(recordPatience, retry.NewConstant(tick))
 	proposal, err := retry.DoValue(context.WithoutCancel(ctx), pauses, func(ctx context.Context) (*govern.Proposal, error) {
 		proposal, err := w.Ledger.Apply(ctx, update)
 		if govern.CodeOf(postgres.Explain(err)) == govern.CodeUnavailable && w.stopping.Err() == nil {

@@ -48,7 +48,7 @@ func (l *Ledger) Apply(ctx context.Context, u Update) (*govern.Proposal, error) 
 	} else if u.Unhurried {
 		batcher = &l.unhurried
 	}
-	pauses := retry.WithMaxDuration(batch.Timeout,
+	pauses := batch.RetryFor(batch.Timeout,
 		retry.WithJitterPercent(50, retry.WithCappedDuration(50*time.Millisecond, retry.NewExponential(time.Millisecond))))
 	exists := false
 	proposal, err := retry.DoValue(ctx, pauses, func(ctx context.Context) (*govern.Proposal, error) {

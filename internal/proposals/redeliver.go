@@ -116,7 +116,7 @@ func (s *Service) redeliverBatch(ctx context.Context, key govern.Key, plan *Rede
 			return redeliver(r, now)
 		}
 	}
-	err := retry.Do(ctx, retry.WithMaxDuration(lockPatience, retry.NewConstant(lockPause)), func(ctx context.Context) error {
+	err := retry.Do(ctx, batch.RetryFor(lockPatience, retry.NewConstant(lockPause)), func(ctx context.Context) error {
 		outcomes, err := batch.Promptly(ctx, func(ctx context.Context) ([]ledger.Outcome, error) { return s.ledger.ApplyAll(ctx, updates) })
 		if err != nil {
 			return err
