@@ -47,7 +47,7 @@ func Migrate(ctx context.Context, databaseURL string) (int, error) {
 
 // Open connects to a migrated database. It starts nothing. The name shows in pg_stat_activity.
 func Open(ctx context.Context, name string, cfg config.Config, log *slog.Logger) (*App, error) {
-	db, err := postgres.Open(ctx, cfg.DatabaseURL, name)
+	db, err := postgres.Open(ctx, cfg.Database.URL, name)
 	if err != nil {
 		return nil, err
 	}

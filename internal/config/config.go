@@ -6,16 +6,22 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"net/netip"
-	"strconv"
+	"net/url"
 	"strings"
 	"time"
 
 	"github.com/tonetify/govern/internal/secret"
 )
 
+// DefaultSchema is where Govern stores everything, unless GOVERN_SCHEMA names another.
+const DefaultSchema = "govern"
+
+// MinConnections is what a worker needs: two sessions of its own, two connections for deliveries and one for the rest.
+const MinConnections = 5
+
 const (
+	maxConnections     = 1000
 	maxSinkConcurrency = 4096
 	maxDeliveryTimeout = 10 * time.Minute
 	maxDuration        = 100 * 365 * 24 * time.Hour
@@ -23,11 +29,12 @@ const (
 
 // Config holds the settings of all three programs.
 type Config struct {
-	DatabaseURL     string
+	Database        Database
 	Keyring         *secret.Keyring
 	APIAddr         string
 	MetricsAddr     string // empty is off
 	AllowNetworks   []netip.Prefix
+	EgressProxy     *url.URL // nil is none
 	SinkConcurrency int
 	DeliveryTimeout time.Duration
 	RetryBase       time.Duration
@@ -37,15 +44,27 @@ type Config struct {
 	LogLevel        slog.Level
 }
 
+// Database says where Govern stores things.
+type Database struct {
+	URL         string
+	Schema      string
+	Connections int // the most that one process opens
+}
+
 // Load reads the settings through getenv, and reports every one that is wrong.
 // An empty variable counts as unset. No error quotes a value, which may be a secret.
 func Load(getenv func(string) string) (Config, error) {
 	env := &reader{getenv: getenv}
 	c := Config{
-		DatabaseURL:     read(env, "DATABASE_URL", required, text),
+		Database: Database{
+			URL:         read(env, "DATABASE_URL", required, text),
+			Schema:      read(env, "GOVERN_SCHEMA", DefaultSchema, schemaName),
+			Connections: read(env, "GOVERN_DATABASE_CONNECTIONS", "16", count(MinConnections, maxConnections)),
+		},
 		Keyring:         read(env, "GOVERN_ENCRYPTION_KEYS", required, secret.ParseKeyring),
 		AllowNetworks:   read(env, "GOVERN_ALLOW_NETWORKS", off, networks),
-		SinkConcurrency: read(env, "GOVERN_SINK_CONCURRENCY", "32", concurrency),
+		EgressProxy:     read(env, "GOVERN_EGRESS_PROXY", off, proxy),
+		SinkConcurrency: read(env, "GOVERN_SINK_CONCURRENCY", "32", count(1, maxSinkConcurrency)),
 		DeliveryTimeout: read(env, "GOVERN_DELIVERY_TIMEOUT", "15s", duration(maxDeliveryTimeout)),
 		RetryMaxDelay:   read(env, "GOVERN_RETRY_MAX_DELAY", "1h", duration(maxDuration)),
 		RetryWindow:     read(env, "GOVERN_RETRY_WINDOW", "72h", duration(maxDuration)),
@@ -101,53 +120,4 @@ func read[T any](r *reader, name, fallback string, parse func(string) (T, error)
 		r.err = errors.Join(r.err, fmt.Errorf("%s: %w", name, err))
 	}
 	return value
-}
-
-func text(given string) (string, error) { return given, nil }
-
-func address(given string) (string, error) {
-	_, port, err := net.SplitHostPort(given)
-	if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil {
-		return "", errors.New("must be a host and port, such as 127.0.0.1:8080 or :8080")
-	}
-	return given, nil
-}
-
-func networks(given string) (prefixes []netip.Prefix, _ error) {
-	for i, entry := range strings.Split(given, ",") {
-		prefix, err := netip.ParsePrefix(strings.TrimSpace(entry))
-		if err != nil {
-			return nil, fmt.Errorf("entry %d is not a CIDR, such as 10.0.0.0/8 or 127.0.0.1/32", i+1)
-		}
-		prefixes = append(prefixes, prefix.Masked())
-	}
-	return prefixes, nil
-}
-
-func concurrency(given string) (int, error) {
-	n, err := strconv.Atoi(given)
-	if err != nil || n < 1 || n > maxSinkConcurrency {
-		return 0, fmt.Errorf("must be a whole number from 1 to %d", maxSinkConcurrency)
-	}
-	return n, nil
-}
-
-func duration(limit time.Duration) func(string) (time.Duration, error) {
-	return func(given string) (time.Duration, error) {
-		d, err := time.ParseDuration(given)
-		if err != nil || d < time.Millisecond {
-			return 0, errors.New("must be a duration of 1ms or more with a unit (ms, s, m or h), such as 15s or 720h")
-		}
-		if d > limit {
-			return 0, fmt.Errorf("must be at most %s", limit)
-		}
-		return d, nil
-	}
-}
-
-func level(given string) (l slog.Level, _ error) {
-	if l.UnmarshalText([]byte(given)) != nil {
-		return l, errors.New("must be debug, info, warn or error")
-	}
-	return l, nil
 }

@@ -3,6 +3,7 @@ package config_test
 import (
 	"log/slog"
 	"net/netip"
+	"net/url"
 	"reflect"
 	"strings"
 	"testing"
@@ -33,7 +34,8 @@ func wantConfig(t *testing.T, want config.Config, settings ...string) {
 func TestDefaults(t *testing.T) {
 	t.Parallel()
 	defaults := config.Config{
-		DatabaseURL: "postgres://db", APIAddr: "127.0.0.1:8080", SinkConcurrency: 32, DeliveryTimeout: 15 * time.Second,
+		Database: config.Database{URL: "postgres://db", Schema: "govern", Connections: 16},
+		APIAddr:  "127.0.0.1:8080", SinkConcurrency: 32, DeliveryTimeout: 15 * time.Second,
 		RetryBase: time.Second, RetryMaxDelay: time.Hour, RetryWindow: 72 * time.Hour, LogLevel: slog.LevelInfo,
 	}
 	wantConfig(t, defaults)
@@ -46,11 +48,13 @@ func TestDefaults(t *testing.T) {
 func TestEverySettingIsRead(t *testing.T) {
 	t.Parallel()
 	wantConfig(t, config.Config{
-		DatabaseURL: "postgres://other", APIAddr: ":80", MetricsAddr: "[::1]:9090",
+		Database:    config.Database{URL: "postgres://other", Schema: "approvals", Connections: 5},
+		EgressProxy: &url.URL{Scheme: "http", Host: "proxy:3128"}, APIAddr: ":80", MetricsAddr: "[::1]:9090",
 		AllowNetworks:   []netip.Prefix{netip.MustParsePrefix("10.0.0.0/8"), netip.MustParsePrefix("::1/128")},
 		SinkConcurrency: 4, DeliveryTimeout: time.Minute, RetryBase: 2 * time.Minute, RetryMaxDelay: 3 * time.Minute,
 		RetryWindow: 4 * time.Minute, Retention: 720 * time.Hour, LogLevel: slog.LevelDebug,
 	}, "DATABASE_URL=postgres://other\n", "GOVERN_API_ADDR=:80", "GOVERN_METRICS_ADDR=[::1]:9090",
+		"GOVERN_SCHEMA=approvals", "GOVERN_DATABASE_CONNECTIONS=5", "GOVERN_EGRESS_PROXY=http://proxy:3128",
 		"GOVERN_ALLOW_NETWORKS=10.1.2.3/8, ::1/128", "GOVERN_SINK_CONCURRENCY=4", "GOVERN_DELIVERY_TIMEOUT=1m",
 		"GOVERN_RETRY_BASE=2m", "GOVERN_RETRY_MAX_DELAY=3m", "GOVERN_RETRY_WINDOW=4m", "GOVERN_RETENTION=720h", "GOVERN_LOG_LEVEL=debug")
 }
@@ -58,18 +62,21 @@ func TestEverySettingIsRead(t *testing.T) {
 func TestWrongSettingIsRefusedByName(t *testing.T) {
 	t.Parallel()
 	for name, values := range map[string][]string{
-		"DATABASE_URL":            {"", " "},
-		"GOVERN_ENCRYPTION_KEYS":  {"", "off"},
-		"GOVERN_API_ADDR":         {"8080", "localhost:http", ":65536", "off"},
-		"GOVERN_METRICS_ADDR":     {"on"},
-		"GOVERN_ALLOW_NETWORKS":   {"10.0.0.1", "10.0.0.0/8,", "10.0.0.0/33"},
-		"GOVERN_SINK_CONCURRENCY": {"0", "-1", "1.5", "5000"},
-		"GOVERN_DELIVERY_TIMEOUT": {"15", "0s", "11m"},
-		"GOVERN_RETRY_BASE":       {"-1s", "2h"},
-		"GOVERN_RETRY_MAX_DELAY":  {"0s", "1"},
-		"GOVERN_RETRY_WINDOW":     {"3d", "off"},
-		"GOVERN_RETENTION":        {"0", "1000000h"},
-		"GOVERN_LOG_LEVEL":        {"loud"},
+		"DATABASE_URL":                {"", " "},
+		"GOVERN_ENCRYPTION_KEYS":      {"", "off"},
+		"GOVERN_SCHEMA":               {"Govern", "a.b", "1st", "pg_govern", strings.Repeat("g", 41)},
+		"GOVERN_DATABASE_CONNECTIONS": {"4", "many"},
+		"GOVERN_EGRESS_PROXY":         {"proxy:3128", "socks5://proxy", "http://"},
+		"GOVERN_API_ADDR":             {"8080", "localhost:http", ":65536", "off"},
+		"GOVERN_METRICS_ADDR":         {"on"},
+		"GOVERN_ALLOW_NETWORKS":       {"10.0.0.1", "10.0.0.0/8,", "10.0.0.0/33"},
+		"GOVERN_SINK_CONCURRENCY":     {"0", "-1", "1.5", "5000"},
+		"GOVERN_DELIVERY_TIMEOUT":     {"15", "0s", "11m"},
+		"GOVERN_RETRY_BASE":           {"-1s", "2h"},
+		"GOVERN_RETRY_MAX_DELAY":      {"0s", "1"},
+		"GOVERN_RETRY_WINDOW":         {"3d", "off"},
+		"GOVERN_RETENTION":            {"0", "1000000h"},
+		"GOVERN_LOG_LEVEL":            {"loud"},
 	} {
 		for _, value := range values {
 			if _, err := load(name + "=" + value); err == nil || !strings.Contains(err.Error(), name) {

@@ -130,7 +130,7 @@ func TestFeedCursorSurvivesADumpAndRestoreOnAnotherServer(t *testing.T) {
 	server, err := localpg.Start(t.Context(), localpg.Options{Parameters: map[string]string{"fsync": "off"}})
 	env.Must(err)
 	t.Cleanup(func() { env.Must(server.Stop()) })
-	dump := run(t, nil, "pg_dump", "--format=custom", env.App.Config.DatabaseURL)
+	dump := run(t, nil, "pg_dump", "--format=custom", env.App.Config.Database.URL)
 	run(t, dump, "pg_restore", "--no-owner", "--single-transaction", "--dbname="+server.URL())
 
 	reader.url = env.StartAPI("DATABASE_URL=" + server.URL())

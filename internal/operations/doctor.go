@@ -99,11 +99,11 @@ func (d *doctor) checkSettings(context.Context) Finding {
 }
 
 func (d *doctor) checkDatabase(ctx context.Context) Finding {
-	if d.config.DatabaseURL == "" {
+	if d.config.Database.URL == "" {
 		return Finding{Verdict: Skipped, Detail: "needs DATABASE_URL"}
 	}
 	var err error
-	if d.server, err = postgres.Examine(ctx, d.config.DatabaseURL); err != nil {
+	if d.server, err = postgres.Examine(ctx, d.config.Database.URL); err != nil {
 		return failed(err, "Start PostgreSQL, or correct DATABASE_URL; `psql \"$DATABASE_URL\"` should connect from here.")
 	}
 	if err := d.server.CheckServer(ctx); err != nil {
@@ -120,7 +120,7 @@ func (d *doctor) checkDatabase(ctx context.Context) Finding {
 
 func (d *doctor) checkSchema(ctx context.Context) Finding {
 	var err error
-	switch d.db, err = postgres.Open(ctx, d.config.DatabaseURL, "govern doctor"); {
+	switch d.db, err = postgres.Open(ctx, d.config.Database.URL, "govern doctor"); {
 	case errors.Is(err, postgres.ErrSchemaBehind):
 		return Finding{Verdict: Failed, Detail: "it is behind this program", Mend: "Run `govern migrate`."}
 	case err != nil:

@@ -40,6 +40,8 @@ const (
 type DB struct {
 	Pool
 	Hot Pool // batched writes, lookups by key, and River
+
+	Clock *Clock
 }
 
 // Pool runs queries on connections of one kind.
@@ -78,7 +80,7 @@ func Open(ctx context.Context, url, name string) (*DB, error) {
 		general.Pgx.Close()
 		return nil, err
 	}
-	return &DB{Pool: general, Hot: hot}, nil
+	return &DB{Pool: general, Hot: hot, Clock: &Clock{}}, nil
 }
 
 // Close closes both pools. It does not wait long, since pgx gives a silent server 15 seconds.

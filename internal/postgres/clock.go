@@ -1,0 +1,29 @@
+package postgres
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+// Clock tells the time where this machine and the database may disagree about it.
+// Its times must not be given to time.Until or time.Since: subtract them from each other.
+type Clock struct {
+	skew atomic.Int64
+}
+
+// Now is the time for all that goes on record, and for every deadline. It is the
+// later of the two clocks, so that nothing outlives its deadline while either is right.
+func (c *Clock) Now() time.Time { return time.Now().Add(max(0, c.Skew())) }
+
+// ServerNow is the database's time, for comparing with what its own now() wrote.
+func (c *Clock) ServerNow() time.Time { return time.Now().Add(c.Skew()) }
+
+// Skew is how far the database's clock is ahead of this machine's. It is negative if it is behind.
+func (c *Clock) Skew() time.Duration { return time.Duration(c.skew.Load()) }
+
+// observe takes in the time that the server told between two moments here. The skew
+// moves only as far as that proves it must, so a slow reply does not make the clock jump.
+func (c *Clock) observe(told, asked, answered time.Time) {
+	least, most := told.Sub(answered), told.Add(time.Microsecond).Sub(asked)
+	c.skew.Store(int64(min(max(c.Skew(), least), most)))
+}
