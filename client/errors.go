@@ -23,6 +23,7 @@ const (
 	ErrNotFound        Code = "not_found"
 	ErrKeyReused       Code = "idempotency_key_reused"
 	ErrLimitReached    Code = "limit_reached"
+	ErrCursorLost      Code = "cursor_lost"
 	ErrUnavailable     Code = "unavailable"
 	ErrOverloaded      Code = "overloaded"
 )

@@ -57,6 +57,9 @@ type feedPage struct {
 // Events yields every fact and receipt in the key's reach, once each, and then
 // waits for more. It ends only with the loop or after yielding an error, such
 // as that of ctx. [FromNow] means the moment when the loop starts.
+//
+// [ErrCursorLost] means that the database has lost events which the reader had
+// seen. Start again with [FromStart].
 func (c *Client) Events(ctx context.Context, from Cursor) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
 		// The first read is not held. FromNow moves, so a held read that was lost

@@ -14,6 +14,8 @@ type Trace struct {
 	Permits       []Permit      `json:"permits"`
 	Receipts      []Event       `json:"receipts"`
 	Discrepancies []Discrepancy `json:"discrepancies"`
+	// AttemptsOmitted is how many attempts a very long list leaves out.
+	AttemptsOmitted int `json:"attempts_omitted,omitempty"`
 }
 
 // An Attempt is one POST to a sink.

@@ -39,6 +39,7 @@ const (
 	CodeWriterNotAllowed           Code = "writer_not_allowed"
 	CodeAlreadyDecided             Code = "already_decided"
 	CodeNotDeliverable             Code = "not_deliverable"
+	CodeCursorLost                 Code = "cursor_lost"
 
 	CodeNotAccepted       Code = "not_accepted"
 	CodeProposalExpired   Code = "proposal_expired"

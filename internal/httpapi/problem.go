@@ -34,6 +34,7 @@ var Statuses = map[govern.Code]int{
 	govern.CodeLimitReached:         http.StatusConflict,
 	govern.CodeAlreadyDecided:       http.StatusConflict,
 	govern.CodeNotDeliverable:       http.StatusConflict,
+	govern.CodeCursorLost:           http.StatusConflict,
 	govern.CodeNotAccepted:          http.StatusConflict,
 	govern.CodeProposalExpired:      http.StatusConflict,
 	govern.CodeDiscrepancyOpen:      http.StatusConflict,

@@ -6,9 +6,10 @@ info:
   description: |
     A body is read as JSON whatever its `Content-Type`, and `null` means absent. Times are RFC 3339; Govern writes them in
     UTC, to the millisecond. Replies and the requests that Govern sends may gain fields, so ignore those you do not know.
+    Any request may carry W3C's `traceparent` and `tracestate`.
 
     Errors are RFC 9457 problems with a stable `code`. A record outside a key's reach is 404, and an action outside its
-    role is 403. Any path answers a method that it lacks with 405 `method_not_allowed`.
+    role is 403. Any path answers a method that it lacks with 405 `method_not_allowed`, and may answer 503 `overloaded`.
 servers:
   - url: /
 tags:
@@ -261,6 +262,11 @@ paths:
                     type: array
                     items: {oneOf: [$ref: '#/components/schemas/Fact', $ref: '#/components/schemas/Receipt']}
                   next_cursor: {type: string, description: Present on an empty page too.}
+        '409':
+          description: The cursor is ahead of this database, as after a loss of data. Read again with no cursor.
+          content:
+            application/problem+json:
+              schema: {$ref: '#/components/schemas/Problem', properties: {code: {enum: [cursor_lost]}}}
         '422': &invalid {$ref: '#/components/responses/InvalidRequest'}
         <<: *errors
 
@@ -603,7 +609,7 @@ paths:
                 properties:
                   invocation_id: *id
                   version: &optionalText {type: [string, 'null']}
-                  output: {description: The tool's whole reply.}
+                  output: {description: "The tool's whole reply, or null if it was empty."}
               example: {invocation_id: 01a2b7c3-90f2-7b61-a4d8-0c5e21f7b3aa, version: '1', output: {advice: Refund both tickets.}}
         '403': *forbiddenOrWrongWorkspace
         '404': *notFound
@@ -639,6 +645,7 @@ paths:
           description: It does.
           content: &healthContent
             application/json: {schema: {$ref: '#/components/schemas/Health'}}
+        '503': &overloaded {$ref: '#/components/responses/Overloaded'}
 
   /readyz:
     get:
@@ -647,7 +654,12 @@ paths:
       summary: Say whether the database answers
       responses:
         '200': {description: It does., content: *healthContent}
-        '503': {description: 'It does not, and `reason` says why.', content: *healthContent}
+        '503':
+          description: It does not, and `reason` says why. Or Govern has no room for the request.
+          content:
+            <<: *healthContent
+            application/problem+json: &overloadedProblem
+              schema: {$ref: '#/components/schemas/Problem', properties: {code: {enum: [overloaded]}}}
 
   /openapi.json:
     get:
@@ -656,6 +668,7 @@ paths:
       summary: Read this document
       responses:
         '200': {description: OpenAPI 3.1., content: {application/json: {schema: {type: object, required: [openapi]}}}}
+        '503': *overloaded
 
   /registration.schema.json:
     get:
@@ -664,6 +677,7 @@ paths:
       summary: Read the registration envelope's schema, for an editor
       responses:
         '200': {description: JSON Schema 2020-12., content: {application/json: {schema: {type: object, required: [$schema]}}}}
+        '503': *overloaded
 
 webhooks:
   delivery:
@@ -684,7 +698,8 @@ webhooks:
           required: true
           description: As in Standard Webhooks. For a day after the secret is rotated, the old one signs too.
           schema: {type: string, pattern: '^v1,\S+( v1,\S+)*$'}
-        - &traceparent {name: traceparent, in: header, required: true, description: Continues the agent's trace., schema: {type: string}}
+        - &traceparent {name: traceparent, in: header, description: "Continues the agent's trace, or Govern's. Absent if there is neither.", schema: {type: string}}
+        - &tracestate {name: tracestate, in: header, description: What the agent sent with its `traceparent`., schema: {type: string}}
       requestBody:
         required: true
         content:
@@ -710,14 +725,14 @@ webhooks:
       operationId: receiveToolCall
       summary: Govern calls one of the host's tools for an agent
       security: *hostKey
-      parameters: [*traceparent]
+      parameters: [*traceparent, *tracestate]
       requestBody:
         required: true
         content:
           application/json: {schema: {$ref: '#/components/schemas/ToolCall'}}
       responses:
         2XX:
-          description: Any JSON of at most 1 MiB. The agent gets all of it.
+          description: Any JSON of at most 1 MiB, or nothing. The agent gets all of it.
           content:
             application/json: {schema: {}, example: {advice: Refund both tickets.}}
         default: {description: 'The agent gets 502, and the call is not retried.'}
@@ -814,11 +829,16 @@ components:
           schema: {$ref: '#/components/schemas/Problem', properties: {code: {enum: [internal_error]}}}
     Unavailable:
       description: The database is away, or there is too much work. A write may have been stored, so repeat it under the same key.
-      headers:
+      headers: &retryAfter
         Retry-After: {required: true, description: Seconds., schema: {type: integer}}
       content:
         application/problem+json:
           schema: {$ref: '#/components/schemas/Problem', properties: {code: {enum: [unavailable, overloaded]}}}
+    Overloaded:
+      description: Govern has no room for the request just now.
+      headers: *retryAfter
+      content:
+        application/problem+json: *overloadedProblem
 
   schemas:
     Name:
@@ -1080,6 +1100,7 @@ components:
         proposal: {$ref: '#/components/schemas/Proposal'}
         facts: {type: array, items: {$ref: '#/components/schemas/Fact'}}
         attempts: {type: array, items: {$ref: '#/components/schemas/Attempt'}}
+        attempts_omitted: {type: integer, description: How many attempts a very long list leaves out.}
         permits: {type: array, items: {$ref: '#/components/schemas/Permit', not: {required: [credential]}}}
         receipts: {type: array, items: {$ref: '#/components/schemas/Receipt'}}
         discrepancies: {type: array, description: Closed ones too., items: {$ref: '#/components/schemas/Discrepancy'}}

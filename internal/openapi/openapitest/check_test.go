@@ -68,7 +68,7 @@ func TestCheckCatchesADriftInWhatAHostGets(t *testing.T) {
 	if check("toolCall", header, []byte(strings.Replace(call, `"host_context"`, `"context"`, 1))) == nil {
 		t.Error("a renamed field passed")
 	}
-	if header.Del("Traceparent"); check("toolCall", header, []byte(call)) == nil {
-		t.Error("a missing header passed")
+	if err := check("delivery", header, []byte(call)); err == nil || !strings.Contains(err.Error(), "webhook-id is missing") {
+		t.Errorf("with a header missing: %v", err)
 	}
 }
