@@ -75,9 +75,15 @@ func Run(ctx context.Context, parts Parts) error {
 		Name:       fmt.Sprintf("%s/%d", machine, os.Getpid()),
 		Slots:      parts.Config.SinkConcurrency + spareSlots,
 		JobTimeout: w.jobTimeout(),
-		Work:       w.work,
-		Expect:     w.expect,
-		Parked:     w.gates.parked,
+		Work: func(ctx context.Context, job queue.Job) (queue.Next, error) {
+			again, err := w.work(ctx, job)
+			if again.IsZero() {
+				return queue.Done(), err
+			}
+			return queue.AgainIn(time.Until(again)), err
+		},
+		Expect: w.expect,
+		Parked: w.gates.parked,
 	})
 	if err != nil {
 		return err

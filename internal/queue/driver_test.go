@@ -22,15 +22,15 @@ func TestManyJobsFinishAtOnce(t *testing.T) {
 	var begun atomic.Int64
 	allBegun, finish := context.WithCancel(t.Context())
 	defer finish()
-	startRunner(env, queue.Options{Slots: jobs, Work: func(_ context.Context, job queue.Job) (time.Time, error) {
+	startRunner(env, queue.Options{Slots: jobs, Work: func(_ context.Context, job queue.Job) (queue.Next, error) {
 		if begun.Add(1) == jobs {
 			finish()
 		}
 		<-allBegun.Done()
 		if job.ID%3 == 0 {
-			return time.Time{}, nil
+			return queue.Done(), nil
 		}
-		return time.Now().Add(time.Duration(job.ID) * time.Hour), nil
+		return queue.AgainIn(time.Duration(job.ID) * time.Hour), nil
 	}})
 	governtest.Eventually(t, "each job to be deleted, or snoozed for its own time", func() bool {
 		const snoozed = `id % 3 <> 0 AND state = 'scheduled' AND round(extract(epoch FROM scheduled_at - now()) / 3600) = id`

@@ -88,7 +88,7 @@ func TestJobRunsUntilItIsDone(t *testing.T) {
 	env.Exec(`UPDATE river_job SET max_attempts = 2`)
 
 	var runs atomic.Int64
-	startRunner(env, queue.Options{Work: func(_ context.Context, job queue.Job) (time.Time, error) {
+	startRunner(env, queue.Options{Work: func(_ context.Context, job queue.Job) (queue.Next, error) {
 		if job.ProposalID != id || job.HostID != 1 {
 			t.Errorf("got the job %+v", job)
 		}
@@ -98,11 +98,11 @@ func TestJobRunsUntilItIsDone(t *testing.T) {
 		}
 		switch run {
 		case 1, 2:
-			return time.Now(), nil
+			return queue.AgainIn(0), nil
 		case 3:
-			return time.Time{}, errors.New("a fault")
+			return queue.Done(), errors.New("a fault")
 		}
-		return time.Time{}, nil
+		return queue.Done(), nil
 	}})
 	governtest.Eventually(t, "the job to end", func() bool { return env.Count(`SELECT count(*) FROM river_job`) == 0 })
 	if runs.Load() != 4 {
@@ -119,12 +119,12 @@ func TestParkedHostsJobsWait(t *testing.T) {
 	var worked atomic.Int64
 	startRunner(env, queue.Options{
 		Parked: func(hostID int64) bool { return hostID == 1 && !released.Load() },
-		Work: func(_ context.Context, job queue.Job) (time.Time, error) {
+		Work: func(_ context.Context, job queue.Job) (queue.Next, error) {
 			if job.HostID == 1 && !released.Load() {
 				t.Error("a parked host's job ran")
 			}
 			worked.Add(1)
-			return time.Time{}, nil
+			return queue.Done(), nil
 		},
 	})
 	governtest.Eventually(t, "the other host's job", func() bool { return env.Count(`SELECT count(*) FROM river_job`) == 1 })
@@ -139,9 +139,9 @@ func TestOnlyADeadWorkersJobsAreOrphans(t *testing.T) {
 	orphan := host.Propose()
 	env.Exec(`UPDATE river_job SET state = 'running', attempted_at = now(), attempted_by = '{dead}'`)
 	host.Propose()
-	runner := startRunner(env, queue.Options{Work: func(context.Context, queue.Job) (time.Time, error) {
+	runner := startRunner(env, queue.Options{Work: func(context.Context, queue.Job) (queue.Next, error) {
 		<-t.Context().Done()
-		return time.Time{}, nil
+		return queue.Done(), nil
 	}})
 	governtest.Eventually(t, "the live job", func() bool { return env.Count(`SELECT count(*) FROM river_job WHERE state = 'running'`) == 2 })
 
@@ -164,7 +164,7 @@ func TestLoneJobIsExpected(t *testing.T) {
 	var expected sync.Map
 	startRunner(env, queue.Options{
 		Expect: func(_ context.Context, id uuid.UUID) { expected.Store(id.String(), true) },
-		Work:   func(context.Context, queue.Job) (time.Time, error) { return time.Time{}, nil },
+		Work:   func(context.Context, queue.Job) (queue.Next, error) { return queue.Done(), nil },
 	})
 	var ids []string // the first ones may come before the runner listens
 	governtest.Eventually(t, "a proposal to be expected", func() bool {
@@ -182,6 +182,6 @@ func TestRiverRescuesAnOverdueJob(t *testing.T) {
 	env := governtest.NewWithoutWorker(t)
 	env.Host("shop", nil).Propose()
 	env.Exec(`UPDATE river_job SET state = 'running', attempted_at = now() - interval '3 hours', attempted_by = '{dead}'`)
-	startRunner(env, queue.Options{Work: func(context.Context, queue.Job) (time.Time, error) { return time.Time{}, nil }})
+	startRunner(env, queue.Options{Work: func(context.Context, queue.Job) (queue.Next, error) { return queue.Done(), nil }})
 	governtest.Eventually(t, "the rescue", func() bool { return env.Count(`SELECT count(*) FROM river_job WHERE state = 'running'`) == 0 })
 }

@@ -37,15 +37,27 @@ type Job struct {
 	First      bool // no worker has run it before
 }
 
+// Next says what becomes of a job after a run. The zero value ends it.
+type Next struct {
+	Again bool
+	Delay time.Duration // a length of time, since the caller's clock and the queue's may differ
+}
+
+// Done ends a job.
+func Done() Next { return Next{} }
+
+// AgainIn runs a job again after a delay, or at once if the delay is not positive.
+func AgainIn(delay time.Duration) Next { return Next{Again: true, Delay: max(0, delay)} }
+
 // Options say how a Runner works jobs.
 type Options struct {
 	Name       string        // of this process, for people
 	Slots      int           // jobs held at once for one host
 	JobTimeout time.Duration // after which a job counts as stuck; Work is not cut short
 
-	// Work returns when to run the job again, or the zero time if it is done.
+	// Work runs a job once.
 	// An error is a fault of Govern's own; the job then runs again shortly.
-	Work func(context.Context, Job) (again time.Time, err error)
+	Work func(context.Context, Job) (Next, error)
 	// Expect hears of a proposal whose job this worker, or another, is about to get. It must not block.
 	Expect func(ctx context.Context, proposalID uuid.UUID)
 	// Parked reports whether to leave a host's jobs where they are for now.
@@ -143,16 +155,15 @@ func (w *deliverWorker) Timeout(job *river.Job[deliverArgs]) time.Duration {
 func (w *deliverWorker) Work(ctx context.Context, job *river.Job[deliverArgs]) error {
 	hostID, _ := hostOf(job.Queue)
 	defer w.runner.hosts.working(hostID)()
-	again, err := w.runner.options.Work(ctx, Job{ID: job.ID, ProposalID: job.Args.ProposalID, HostID: hostID, First: len(job.AttemptedBy) == 1})
-	if err != nil || again.IsZero() {
+	next, err := w.runner.options.Work(ctx, Job{ID: job.ID, ProposalID: job.Args.ProposalID, HostID: hostID, First: len(job.AttemptedBy) == 1})
+	if err != nil || !next.Again {
 		return err
 	}
 	// A snooze, unlike an error, never counts toward River discarding the job.
-	delay := max(0, time.Until(again))
-	if delay <= shortSnooze {
-		time.AfterFunc(max(delay, snoozeWriteDelay), func() { w.runner.hosts.wake(w.queue, hostID) })
+	if next.Delay <= shortSnooze {
+		time.AfterFunc(max(next.Delay, snoozeWriteDelay), func() { w.runner.hosts.wake(w.queue, hostID) })
 	}
-	return river.JobSnooze(delay)
+	return river.JobSnooze(next.Delay)
 }
 
 // warningsOnly keeps River's routine reports out of the log.
