@@ -16,6 +16,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tonetify/govern/client"
+	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/governtest"
 	"github.com/tonetify/govern/internal/telemetry"
 )
@@ -109,13 +110,36 @@ func TestTracingIsOffUnlessAnEndpointIsNamed(t *testing.T) {
 	}
 }
 
-func TestWithTracingOffTheHostStillContinuesTheAgentsTrace(t *testing.T) {
+func TestWithTracingOffTheHostGetsTheAgentsTraceAndNoOther(t *testing.T) {
 	t.Parallel()
 	env := governtest.New(t)
-	shop := env.Host("shop", nil)
-	created := env.Post(env.AgentKey, "/api/action-proposals", shop.ProposalBody(), "traceparent: "+traceParent).Want(http.StatusCreated)
-	env.WaitForStatus(governtest.Decode[client.Proposal](created).ID, client.StatusDelivered)
-	if got := shop.Requests()[0].Header.Get("Traceparent"); got != traceParent {
-		t.Errorf("the host got %s, want %s", got, traceParent)
+	key := env.Key(govern.KeyRequest{Role: govern.RoleAgent, Tools: []string{"advisor"}})
+	const parent = "traceparent: " + traceParent
+	for name, c := range map[string]struct{ sent, parent, state []string }{
+		"nothing":       {},
+		"parent":        {sent: []string{parent}, parent: []string{traceParent}},
+		"both":          {[]string{parent, "tracestate: dd=s:1;o:a b,congo=t61"}, []string{traceParent}, []string{"dd=s:1;o:a b,congo=t61"}},
+		"broken-state":  {sent: []string{parent, "tracestate: \xff"}, parent: []string{traceParent}},
+		"broken-parent": {sent: []string{"traceparent: 00-1", "tracestate: a=1"}},
+	} {
+		host := env.Host(name, nil)
+		env.Post(key, "/api/bot-profiles/"+name+"/tools/advisor", `{"input":{}}`, c.sent...).Want(http.StatusOK)
+		created := env.Post(key, "/api/action-proposals", host.ProposalBody(), c.sent...).Want(http.StatusCreated)
+		env.WaitForStatus(governtest.Decode[client.Proposal](created).ID, client.StatusDelivered)
+		for _, got := range host.Requests() {
+			if parent, state := got.Header["Traceparent"], got.Header["Tracestate"]; !slices.Equal(parent, c.parent) || !slices.Equal(state, c.state) {
+				t.Errorf("%s: %s got %q and %q, want %q and %q", name, got.Path, parent, state, c.parent, c.state)
+			}
+		}
+	}
+}
+
+func TestATraceStateOnSeveralLinesGoesOnAsOne(t *testing.T) {
+	t.Parallel()
+	request := &http.Request{Header: http.Header{"Traceparent": {traceParent}, "Tracestate": {"a=1", "b=2"}}}
+	sent := http.Header{}
+	telemetry.Propagate(telemetry.ContinueRequest(request), sent)
+	if got := sent.Get("Tracestate"); got != "a=1,b=2" {
+		t.Errorf("got %q", got)
 	}
 }

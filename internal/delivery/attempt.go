@@ -81,7 +81,7 @@ func (w *Worker) post(ctx context.Context, p *govern.Proposal, sink *registry.En
 	if err != nil {
 		return fmt.Errorf("sign proposal %s: %w", p.ID, err)
 	}
-	telemetry.Propagate(ctx, header, p.ID)
+	telemetry.Propagate(ctx, header)
 	reply := w.Client.Post(ctx, sink.Target, header, p.Body, len(p.Body)+hostcall.ReplyAllowance)
 
 	// A 4xx is retried too: a host in mid-deploy can answer 401 or 404, and refuses a proposal by reporting a fact.

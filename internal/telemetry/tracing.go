@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/google/uuid"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	"go.opentelemetry.io/otel/propagation"
@@ -20,6 +19,7 @@ import (
 const (
 	tracerName        = "github.com/tonetify/govern"
 	traceParentHeader = "traceparent"
+	traceStateHeader  = "tracestate"
 )
 
 // NewTracer exports spans by OTLP over HTTP if the standard OTEL_ settings name
@@ -47,35 +47,38 @@ func NewTracer(ctx context.Context, service, version string, getenv func(string)
 	return provider.Tracer(tracerName), provider.Shutdown, nil
 }
 
-// Continue returns a context within the trace that a traceparent names. One that is not valid is ignored.
-func Continue(ctx context.Context, traceParent string) context.Context {
-	if traceParent == "" {
-		return ctx
-	}
-	return propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{traceParentHeader: traceParent})
+// Continue returns a context within a trace that TraceParent gave. One that is not valid is ignored.
+func Continue(ctx context.Context, stored string) context.Context {
+	parent, state, _ := strings.Cut(stored, " ")
+	return within(ctx, parent, state)
 }
 
 // ContinueRequest returns the request's context, within its caller's trace.
 func ContinueRequest(r *http.Request) context.Context {
-	return Continue(r.Context(), r.Header.Get(traceParentHeader))
+	// A tracestate may come on several lines, and the library would read only the first.
+	return within(r.Context(), r.Header.Get(traceParentHeader), strings.Join(r.Header.Values(traceStateHeader), ","))
 }
 
-// TraceParent names the context's span, or is empty if there is none.
+func within(ctx context.Context, parent, state string) context.Context {
+	if parent == "" {
+		return ctx
+	}
+	return propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{traceParentHeader: parent, traceStateHeader: state})
+}
+
+// TraceParent names the context's span for storage: its traceparent, and then
+// a space and its tracestate if it has one. It is empty if there is no span.
 func TraceParent(ctx context.Context) string {
 	if !trace.SpanContextFromContext(ctx).IsValid() {
 		return ""
 	}
 	carrier := propagation.MapCarrier{}
 	propagation.TraceContext{}.Inject(ctx, carrier)
-	return carrier[traceParentHeader]
+	return strings.TrimSuffix(carrier[traceParentHeader]+" "+carrier[traceStateHeader], " ")
 }
 
-// Propagate sets a request's traceparent. With no trace to continue it names an
-// unsampled one made from the id, so that a host can still group its own spans.
-func Propagate(ctx context.Context, header http.Header, id uuid.UUID) {
-	traceParent := TraceParent(ctx)
-	if traceParent == "" {
-		traceParent = "00-" + trace.TraceID(id).String() + "-" + trace.SpanID(id[8:]).String() + "-00"
-	}
-	header.Set(traceParentHeader, traceParent)
+// Propagate sets a request's traceparent and tracestate. With no trace to
+// continue it sets neither, so that the host decides for itself what to sample.
+func Propagate(ctx context.Context, header http.Header) {
+	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(header))
 }

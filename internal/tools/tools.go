@@ -67,7 +67,7 @@ func (s *Service) Call(ctx context.Context, key govern.Key, profileName, tool st
 	// An agent that hangs up does not cut the call short: its true outcome belongs on record.
 	ctx = context.WithoutCancel(ctx)
 	header, started := http.Header{}, time.Now()
-	telemetry.Propagate(ctx, header, call.ID)
+	telemetry.Propagate(ctx, header)
 	reply := s.client.Post(ctx, endpoint.Target, header, body, govern.MaxBodyBytes)
 	call.DurationMS, call.StatusCode = int(time.Since(started).Milliseconds()), reply.StatusCode
 	call.Outcome, call.Error = judge(reply, endpoint.Redactor)
