@@ -48,7 +48,7 @@ func openCluster(ctx context.Context, dir string) (_ *cluster, err error) {
 			err = errors.Join(err, c.close())
 		}
 	}()
-	if c.binaries, err = findBinaries(ctx); err != nil {
+	if c.binaries, err = c.findBinaries(ctx); err != nil {
 		return nil, err
 	}
 	if _, err := os.Stat(c.path(dataFolder)); errors.Is(err, fs.ErrNotExist) {
