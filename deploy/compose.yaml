@@ -37,9 +37,11 @@ services:
     command: [postgres, -c, max_connections=200]
     environment:
       POSTGRES_USER: govern
+      # The images keep their data in one place up to 17 and in another from 18 on. All take a place of our own.
+      PGDATA: /pgdata
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in deploy/.env}
     volumes:
-      - postgres:/var/lib/postgresql/data
+      - postgres:/pgdata
     shm_size: 256m
     restart: unless-stopped
     stop_grace_period: 1m

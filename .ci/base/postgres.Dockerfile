@@ -2,7 +2,7 @@
 ARG DEBIAN
 FROM ${DEBIAN}
 RUN ln -s /usr/lib/postgresql/*/bin/* /usr/local/bin/ \
- && install -d -o postgres -g postgres -m 700 /var/lib/postgresql/data /var/run/postgresql
+ && install -d -o postgres -g postgres -m 700 /var/lib/postgresql/data /pgdata /var/run/postgresql
 COPY postgres-entrypoint /usr/local/bin/
 ENV PGDATA=/var/lib/postgresql/data LANG=C.UTF-8
 USER postgres
