@@ -1,11 +1,14 @@
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST      ?= dist
+PACKAGES  ?= ./...
 PROGRAMS  := api worker govern
 
 BUILD_FLAGS = -trimpath -ldflags "-s -w -X github.com/tonetify/govern/internal/version.Version=$(VERSION)"
 # Most tests wait more than they compute, so more run at once than there are cores.
 TEST_FLAGS  = -parallel 8
+# It runs go test, and ends by naming each test that was skipped and why, which go test hides.
+TEST        = go tool -modfile=tools/test/go.mod gotestsum --format-hide-empty-pkg --
 SQLC        = go tool -modfile=tools/sqlc/go.mod sqlc
 LINT        = go tool -modfile=tools/lint/go.mod golangci-lint
 
@@ -22,10 +25,10 @@ run: build ## Start everything locally, and take a proposal from proposed to exe
 	@exec bin/govern dev $(ARGS)
 
 test: ## Run the tests, on TEST_DATABASE_URL or a private PostgreSQL
-	go test $(TEST_FLAGS) $(ARGS) ./...
+	$(TEST) $(TEST_FLAGS) $(ARGS) $(PACKAGES)
 
 test-race: ## Run the tests with the race detector
-	go test -race $(TEST_FLAGS) $(ARGS) ./...
+	$(TEST) -race $(TEST_FLAGS) $(ARGS) $(PACKAGES)
 
 generate: ## Regenerate the code for the SQL queries
 	$(SQLC) generate

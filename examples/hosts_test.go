@@ -16,6 +16,7 @@ import (
 	"github.com/tonetify/govern/internal/governtest"
 	"github.com/tonetify/govern/internal/lossy"
 	"github.com/tonetify/govern/internal/pgtest"
+	"github.com/tonetify/govern/internal/testtool"
 )
 
 const hostKey = "the-key-of-an-example-host"
@@ -24,14 +25,14 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 
 func TestPythonHost(t *testing.T) { //nolint:tparallel // The duties share one lossy network.
 	t.Parallel()
-	h := startHost(t, "python3", "python/host.py")
+	h := startHost(t, testtool.Need(t, "python3"), "python/host.py")
 	h.keepsItsDuties(t)
 	h.needsNoPermitUnlessRequired(t)
 }
 
 func TestJavaScriptHost(t *testing.T) { //nolint:tparallel // The duties share one lossy network.
 	t.Parallel()
-	h := startHost(t, "node", "javascript/host.mjs")
+	h := startHost(t, testtool.Need(t, "node", "nodejs"), "javascript/host.mjs")
 	h.keepsItsDuties(t)
 	h.needsNoPermitUnlessRequired(t)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tonetify/govern/internal/governtest"
 	"github.com/tonetify/govern/internal/pgtest"
+	"github.com/tonetify/govern/internal/testtool"
 )
 
 const runbook = "../../docs/operations.md"
@@ -36,9 +37,10 @@ func find(t *testing.T, pattern, path string) [][]string {
 
 func TestPromtoolAcceptsTheRulesAndTheirTests(t *testing.T) {
 	t.Parallel()
+	promtool := testtool.Need(t, "promtool")
 	for _, args := range [][]string{{"check", "rules", "--lint-fatal", "alerts.yaml"}, {"test", "rules", "alerts_test.yaml"}} {
-		if out, err := exec.CommandContext(t.Context(), "promtool", args...).CombinedOutput(); err != nil {
-			t.Errorf("promtool %v, from the package prometheus: %v\n%s", args, err, out)
+		if out, err := exec.CommandContext(t.Context(), promtool, args...).CombinedOutput(); err != nil {
+			t.Errorf("promtool %v: %v\n%s", args, err, out)
 		}
 	}
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
+
+	"github.com/tonetify/govern/internal/testtool"
 )
 
 // stepTimeout turns a selector that never matches into a failure, not a hang.
@@ -22,14 +24,19 @@ type Browser struct {
 	tab context.Context //nolint:containedctx // A context is chromedp's handle on a tab.
 }
 
-// Start starts Chromium, and stops it when the test ends.
+// Start starts Chromium, and stops it when the test ends. Without Chromium, the test is skipped.
 func Start(t testing.TB) *Browser {
 	t.Helper()
+	program := testtool.Need(t, "chromium", "chromium-browser", "google-chrome", "google-chrome-stable",
+		"/Applications/Chromium.app/Contents/MacOS/Chromium", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome")
 	// Not t.Context, which ends before the browser can be closed in good order.
-	tab, stop := chromedp.NewContext(context.Background())
+	allocator, release := chromedp.NewExecAllocator(context.Background(),
+		append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program))...)
+	t.Cleanup(release)
+	tab, stop := chromedp.NewContext(allocator)
 	t.Cleanup(stop)
 	if err := chromedp.Do(tab); err != nil {
-		t.Fatalf("start Chromium (is it installed?): %v", err)
+		t.Fatalf("start %s: %v", program, err)
 	}
 	return &Browser{t: t, tab: tab}
 }

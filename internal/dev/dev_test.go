@@ -24,6 +24,7 @@ import (
 	"github.com/tonetify/govern/internal/governtest"
 	"github.com/tonetify/govern/internal/pgtest"
 	"github.com/tonetify/govern/internal/secret"
+	"github.com/tonetify/govern/internal/testtool"
 )
 
 // TestMain lets this binary stand in for govern, when it is run by that name.
@@ -159,6 +160,8 @@ func wantInOrder(t *testing.T, text string, phrases ...string) {
 }
 
 func TestRunsTwiceOnOneFolderAndLeavesNothingRunning(t *testing.T) {
+	testtool.Need(t, "curl")
+	testtool.Need(t, "find")
 	d := newDesk(t)
 	const sourced = ". .govern/env; "
 

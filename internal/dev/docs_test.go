@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/tonetify/govern/internal/testtool"
 )
 
 const checkout = "../.."
@@ -32,10 +34,8 @@ func readPage(t *testing.T, path string) string {
 
 // TestDocumentedCommandsRun follows the README and both guides against one govern dev.
 func TestDocumentedCommandsRun(t *testing.T) {
-	for _, program := range []string{"curl", "jq", "python3"} {
-		if _, err := exec.LookPath(program); err != nil && os.Getenv("CI") == "" {
-			t.Skipf("the guides need %s", program)
-		}
+	for _, program := range []string{"curl", "jq", "python3", "bash", "make"} {
+		testtool.Need(t, program)
 	}
 	d := newDesk(t)
 	examples, err := filepath.Abs(filepath.Join(checkout, "examples"))

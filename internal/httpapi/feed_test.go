@@ -16,6 +16,7 @@ import (
 	"github.com/tonetify/govern/internal/governtest"
 	"github.com/tonetify/govern/internal/ledger"
 	"github.com/tonetify/govern/internal/localpg"
+	"github.com/tonetify/govern/internal/testtool"
 )
 
 const feed = "/api/lifecycle-events"
@@ -115,9 +116,6 @@ func TestFeedSkipsNothingWhenWritersCommitOutOfOrder(t *testing.T) {
 
 func TestFeedCursorSurvivesADumpAndRestoreOnAnotherServer(t *testing.T) {
 	t.Parallel()
-	if _, err := exec.LookPath("pg_dump"); err != nil {
-		t.Skip("needs PostgreSQL's client programs on the PATH; .ci/packages installs them")
-	}
 	env := governtest.NewWithoutWorker(t)
 	host := env.Host("shop", nil)
 	// The new server's transaction ids must start below the ones in the dump.
@@ -143,7 +141,7 @@ func TestFeedCursorSurvivesADumpAndRestoreOnAnotherServer(t *testing.T) {
 func run(t *testing.T, input []byte, program string, args ...string) []byte {
 	t.Helper()
 	var complaints bytes.Buffer
-	command := exec.CommandContext(t.Context(), program, args...)
+	command := exec.CommandContext(t.Context(), testtool.Need(t, program), args...)
 	command.Stdin, command.Stderr = bytes.NewReader(input), &complaints
 	output, err := command.Output()
 	if err != nil {
