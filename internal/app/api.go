@@ -6,19 +6,23 @@ import (
 	"net/http"
 
 	"github.com/labstack/echo/v4"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tonetify/govern/internal/console"
 	"github.com/tonetify/govern/internal/httpapi"
 	"github.com/tonetify/govern/internal/openapi"
 )
 
-// RunAPI serves the API on GOVERN_API_ADDR.
+// RunAPI serves the API on GOVERN_API_ADDR. Until the database is there, it answers as it would in any outage.
 func (a *App) RunAPI(ctx context.Context) error {
 	listener, err := listen(ctx, "GOVERN_API_ADDR", a.Config.APIAddr)
 	if err != nil {
 		return err
 	}
-	return a.ServeAPI(ctx, listener)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return a.awaitDatabase(ctx) })
+	group.Go(func() error { return a.ServeAPI(ctx, listener) })
+	return group.Wait()
 }
 
 // ServeAPI serves until ctx ends, and then until the requests in hand are answered.

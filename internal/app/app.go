@@ -36,18 +36,32 @@ type App struct {
 	Tools      *tools.Service
 	Operations *operations.Service
 
-	queue  *queue.Queue
-	client *hostcall.Client
+	queue     *queue.Queue
+	client    *hostcall.Client
+	readiness readiness
 }
 
-// Migrate brings a database up to date, and counts the migrations that it applied.
-func Migrate(ctx context.Context, databaseURL string) (int, error) {
-	return postgres.Migrate(ctx, databaseURL, queue.Migrate)
+// Migrate brings a database up to date, says each step as it starts, and counts the migrations that it applied.
+func Migrate(ctx context.Context, database config.Database, progress func(step string)) (int, error) {
+	return postgres.Migrate(ctx, database, queue.Schema(), progress)
 }
 
-// Open connects to a migrated database. It starts nothing. The name shows in pg_stat_activity.
+// Open is New for a database that must be there now, and migrated.
 func Open(ctx context.Context, name string, cfg config.Config, log *slog.Logger) (*App, error) {
-	db, err := postgres.Open(ctx, cfg.Database.URL, name)
+	a, err := New(ctx, name, cfg, log)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.DB.Check(ctx); err != nil {
+		a.Close()
+		return nil, err
+	}
+	return a, nil
+}
+
+// New connects to nothing, and starts nothing. The name shows in pg_stat_activity.
+func New(ctx context.Context, name string, cfg config.Config, log *slog.Logger) (*App, error) {
+	db, err := postgres.New(ctx, cfg.Database, queue.Schema(), name)
 	if err != nil {
 		return nil, err
 	}

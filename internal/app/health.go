@@ -2,21 +2,23 @@ package app
 
 import (
 	"context"
-	"errors"
 	"net"
 	"net/http"
 	"net/http/pprof"
-	"syscall"
+	"sync"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/tonetify/govern/internal/postgres"
 	"github.com/tonetify/govern/internal/strictjson"
 )
 
-const readyTimeout = 2 * time.Second
+const (
+	readyTimeout   = 2 * time.Second
+	readyFreshness = 250 * time.Millisecond
+)
 
 // ServeMetrics serves the health checks, the metrics and Go's profiles until ctx ends.
 func (a *App) ServeMetrics(ctx context.Context, listener net.Listener) error {
@@ -42,29 +44,42 @@ func alive(w http.ResponseWriter, _ *http.Request) {
 }
 
 func (a *App) ready(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithTimeout(r.Context(), readyTimeout)
-	defer cancel()
-	if err := a.DB.Hot.Pgx.Ping(ctx); err != nil {
-		a.Log.WarnContext(ctx, "not ready", "error", err)
+	if reason := a.whyUnready(r.Context()); reason != "" {
 		w.Header().Set("Retry-After", "1")
-		writeHealth(w, http.StatusServiceUnavailable, health{Status: "unavailable", Reason: whyUnready(err)})
+		writeHealth(w, http.StatusServiceUnavailable, health{Status: "unavailable", Reason: reason})
 		return
 	}
 	writeHealth(w, http.StatusOK, health{Status: "ready"})
 }
 
-// whyUnready names no address or user, since anyone may ask.
-func whyUnready(err error) string {
-	refusal, refused := errors.AsType[*pgconn.PgError](err)
-	switch {
-	case refused:
-		return "the database refuses with SQLSTATE " + refusal.Code + "; the log has its message"
-	case errors.Is(err, syscall.ECONNREFUSED):
-		return "the database refuses connections"
-	case errors.Is(err, context.DeadlineExceeded):
-		return "the database did not answer within " + readyTimeout.String()
+// readiness is the last answer to whether the database takes writes.
+type readiness struct {
+	mu        sync.Mutex
+	checkedAt time.Time
+	reason    string
+}
+
+// whyUnready is empty if the database takes writes. Anyone may ask, so the
+// reason names no address or user, and many askers share one write.
+func (a *App) whyUnready(ctx context.Context) string {
+	last := &a.readiness
+	last.mu.Lock()
+	defer last.mu.Unlock()
+	if time.Since(last.checkedAt) < readyFreshness {
+		return last.reason
 	}
-	return "the database cannot be reached"
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readyTimeout)
+	defer cancel()
+	err := a.DB.CheckWrites(ctx)
+	last.checkedAt, last.reason = time.Now(), ""
+	if err != nil {
+		a.Log.WarnContext(ctx, "not ready", "error", postgres.WithMend(err))
+		last.reason = "the database fails; the log has the cause"
+		if trouble := postgres.TroubleOf(err); trouble != nil {
+			last.reason = trouble.Error()
+		}
+	}
+	return last.reason
 }
 
 func writeHealth(w http.ResponseWriter, status int, h health) {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tonetify/govern/internal/config"
+	"github.com/tonetify/govern/internal/postgres"
 	"github.com/tonetify/govern/internal/telemetry"
 	"github.com/tonetify/govern/internal/version"
 )
@@ -45,7 +46,7 @@ func Main(name string, run func(*App, context.Context) error) {
 		os.Exit(2)
 	default:
 		if err := runProcess(name, run); err != nil {
-			fmt.Fprintf(os.Stderr, "%s: %v\n", name, err)
+			fmt.Fprintf(os.Stderr, "%s: %v\n", name, postgres.WithMend(err))
 			os.Exit(1)
 		}
 	}
@@ -66,14 +67,11 @@ func runProcess(name string, run func(*App, context.Context) error) error {
 
 	log, flushLog := telemetry.NewLog(os.Stderr, cfg.LogLevel)
 	defer flushLog()
-	a, err := Open(ctx, "govern "+name, cfg, log)
+	a, err := New(ctx, "govern "+name, cfg, log)
 	if err != nil {
 		return err
 	}
 	defer a.Close()
-	if err := a.Registry.CheckEncryptionKeys(ctx); err != nil {
-		return err
-	}
 	tracer, flushTraces, err := telemetry.NewTracer(ctx, "govern-"+name, version.Version, os.Getenv)
 	if err != nil {
 		return err

@@ -9,6 +9,9 @@ import (
 
 // RunWorker delivers until ctx ends, and then until the attempts in flight are recorded.
 func (a *App) RunWorker(ctx context.Context) error {
+	if err := a.awaitDatabase(ctx); err != nil || ctx.Err() != nil {
+		return err
+	}
 	ctx, stop := context.WithCancel(ctx)
 	var retention sync.WaitGroup
 	retention.Go(func() { a.Operations.RunRetention(ctx, a.Log, a.Config.Retention) })

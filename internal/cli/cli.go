@@ -13,6 +13,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/tonetify/govern/internal/httpapi"
+	"github.com/tonetify/govern/internal/postgres"
 	"github.com/tonetify/govern/internal/version"
 )
 
@@ -91,7 +92,7 @@ func Run(ctx context.Context, args []string, terminal Terminal) int {
 	s := &session{Terminal: terminal, ctx: ctx, workspace: flags.Workspace, json: flags.JSON}
 	defer s.close()
 	if err := command.Run(s); err != nil {
-		for line := range strings.Lines(err.Error()) {
+		for line := range strings.Lines(postgres.WithMend(err).Error()) {
 			fmt.Fprintln(terminal.Err, "govern:", printable(strings.TrimSpace(line)))
 		}
 		return exitCode(err)

@@ -1,10 +1,10 @@
 package cli
 
 import (
-	"errors"
-	"strings"
+	"fmt"
 
 	"github.com/tonetify/govern/internal/app"
+	"github.com/tonetify/govern/internal/config"
 )
 
 type migrateCommand struct{}
@@ -15,11 +15,11 @@ func (migrateCommand) Help() string {
 
 // Run needs no encryption key, so a migration job need not be given one.
 func (migrateCommand) Run(s *session) error {
-	url := strings.TrimSpace(s.Getenv("DATABASE_URL"))
-	if url == "" {
-		return errors.New("DATABASE_URL: is required")
+	database, err := config.LoadDatabase(s.Getenv)
+	if err != nil {
+		return err
 	}
-	applied, err := app.Migrate(s.ctx, url)
+	applied, err := app.Migrate(s.ctx, database, func(step string) { fmt.Fprintln(s.Err, printable(step)+"…") })
 	if err != nil {
 		return err
 	}

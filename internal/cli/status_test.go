@@ -42,12 +42,13 @@ func TestStatus(t *testing.T) {
 func TestDoctorGoesOnAfterAFailure(t *testing.T) {
 	t.Parallel()
 	keys := "GOVERN_ENCRYPTION_KEYS=" + secret.NewKey()
-	want(t, bare(t).CLI("doctor"), 1, "FAIL settings DATABASE_URL: is required; GOVERN_ENCRYPTION_KEYS", "skip database", "skip workers", "1 of 8")
-	want(t, bare(t, keys, "DATABASE_URL=postgres://u@"+hangingUp(t)+"/db").CLI("doctor"), 1, "ok settings", "FAIL database", "Start PostgreSQL", "skip schema")
+	want(t, bare(t).CLI("doctor"), 1, "FAIL settings DATABASE_URL: is required; GOVERN_ENCRYPTION_KEYS", "skip database", "skip workers", "1 of 12")
+	want(t, bare(t, keys, "DATABASE_URL=postgres://u@"+hangingUp(t)+"/db").CLI("doctor"), 1, "ok settings", "FAIL database", "PostgreSQL runs", "skip schema")
 
 	empty := pgtest.NewDatabase(t, nil)
 	want(t, bare(t, "DATABASE_URL="+empty).CLI("doctor"), 1,
-		"FAIL settings", "ok database", "FAIL schema", "govern migrate", "skip encryption keys", "ok notifications", "FAIL workers", "Start `worker`")
+		"FAIL settings", "ok database", "FAIL schema", "govern migrate", "skip encryption keys", "ok notifications", "skip workers")
+	want(t, governtest.NewWithoutWorker(t).CLI("doctor"), 1, "FAIL workers", "Start `worker`", "1 of 12")
 	readOnly, err := url.Parse(empty)
 	if err != nil {
 		t.Fatal(err)
@@ -55,7 +56,7 @@ func TestDoctorGoesOnAfterAFailure(t *testing.T) {
 	parameters := readOnly.Query()
 	parameters.Set("default_transaction_read_only", "on")
 	readOnly.RawQuery = parameters.Encode()
-	want(t, bare(t, keys, "DATABASE_URL="+readOnly.String()).CLI("doctor"), 1, "FAIL database it is read-only", "primary")
+	want(t, bare(t, keys, "DATABASE_URL="+readOnly.String()).CLI("doctor"), 1, "FAIL database the database is read-only", "primary")
 }
 
 func TestDoctor(t *testing.T) {
@@ -67,9 +68,14 @@ func TestDoctor(t *testing.T) {
 		durability = "ok durability"
 	}
 	governtest.Eventually(t, "a clean bill", func() bool { return env.CLI("doctor").Code == 0 })
-	want(t, env.CLI("doctor"), 0, "ok schema", "ok encryption keys", durability, "ok notifications", "ok workers 1 alive")
+	want(t, env.CLI("doctor"), 0, "ok schema", "ok writes", "ok encryption keys", durability, "ok clock", "ok notifications", "ok workers 1 alive")
 	want(t, env.CLIWith("", []string{"GOVERN_ENCRYPTION_KEYS=" + secret.NewKey()}, "doctor", "--json"), 1,
 		`"check": "encryption keys", "verdict": "failed"`, `"mend"`, `"check": "workers", "verdict": "ok"`)
+
+	proxy := "HTTPS_PROXY=http://user:hunter2@127.0.0.1:1"
+	if out := want(t, env.CLIWith("", []string{proxy}, "doctor"), 0, "WARN proxy HTTPS_PROXY", "GOVERN_EGRESS_PROXY"); strings.Contains(out, "hunter2") {
+		t.Errorf("doctor quotes the proxy's password:\n%s", out)
+	}
 
 	pid := env.HoldFeed(shop)
 	governtest.Eventually(t, "the transaction to be named", func() bool {

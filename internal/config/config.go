@@ -56,11 +56,7 @@ type Database struct {
 func Load(getenv func(string) string) (Config, error) {
 	env := &reader{getenv: getenv}
 	c := Config{
-		Database: Database{
-			URL:         read(env, "DATABASE_URL", required, text),
-			Schema:      read(env, "GOVERN_SCHEMA", DefaultSchema, schemaName),
-			Connections: read(env, "GOVERN_DATABASE_CONNECTIONS", "16", count(MinConnections, maxConnections)),
-		},
+		Database:        env.database(),
 		Keyring:         read(env, "GOVERN_ENCRYPTION_KEYS", required, secret.ParseKeyring),
 		AllowNetworks:   read(env, "GOVERN_ALLOW_NETWORKS", off, networks),
 		EgressProxy:     read(env, "GOVERN_EGRESS_PROXY", off, proxy),
@@ -88,6 +84,13 @@ func Addresses(getenv func(string) string) (api, metrics string, err error) {
 	return api, metrics, env.err
 }
 
+// LoadDatabase reads only where Govern stores things, for a caller that needs no encryption key.
+func LoadDatabase(getenv func(string) string) (Database, error) {
+	env := &reader{getenv: getenv}
+	database := env.database()
+	return database, env.err
+}
+
 // Defaults that are not values.
 const (
 	required = ""
@@ -97,6 +100,14 @@ const (
 type reader struct {
 	getenv func(string) string
 	err    error
+}
+
+func (r *reader) database() Database {
+	return Database{
+		URL:         read(r, "DATABASE_URL", required, text),
+		Schema:      read(r, "GOVERN_SCHEMA", DefaultSchema, schemaName),
+		Connections: read(r, "GOVERN_DATABASE_CONNECTIONS", "16", count(MinConnections, maxConnections)),
+	}
 }
 
 func (r *reader) addresses() (api, metrics string) {

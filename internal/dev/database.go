@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tonetify/govern/internal/app"
+	"github.com/tonetify/govern/internal/config"
 	"github.com/tonetify/govern/internal/localpg"
 	"github.com/tonetify/govern/internal/postgres"
 )
@@ -22,7 +23,8 @@ var errNotOurs = errors.New("DATABASE_URL: this database holds data that govern 
 // DATABASE_URL, or else a private one.
 func (s *Stack) prepareDatabase(ctx context.Context, home *folder, getenv func(string) string) (chosen settings, _ error) {
 	url := strings.TrimSpace(getenv("DATABASE_URL"))
-	if url == "" || url == getenv(privateURLVariable) {
+	private := url == "" || url == getenv(privateURLVariable)
+	if private {
 		server, err := localpg.Start(ctx, localpg.Options{Dir: home.path(postgresFolder)})
 		if err != nil {
 			return nil, err
@@ -32,13 +34,17 @@ func (s *Stack) prepareDatabase(ctx context.Context, home *folder, getenv func(s
 		chosen.add(privateURLVariable, url)
 		chosen.add("GOVERN_ENCRYPTION_KEYS", home.keys.Encryption)
 	} else {
-		if err := checkOurs(ctx, url); err != nil {
-			return nil, err
-		}
 		chosen.add("GOVERN_ENCRYPTION_KEYS", cmp.Or(getenv("GOVERN_ENCRYPTION_KEYS"), home.keys.Encryption))
 	}
 	chosen.add("DATABASE_URL", url)
-	_, err := app.Migrate(ctx, url)
+
+	database, err := config.LoadDatabase(chosen.over(getenv))
+	if err == nil && !private {
+		err = checkOurs(ctx, database)
+	}
+	if err == nil {
+		_, err = app.Migrate(ctx, database, func(string) {})
+	}
 	return chosen, err
 }
 
@@ -48,18 +54,20 @@ func (s *Stack) prepareDatabase(ctx context.Context, home *folder, getenv func(s
 // the real servers lack, which stops them from starting.
 //
 // It comes before the migration, so it cannot use the queries of the current schema.
-func checkOurs(ctx context.Context, url string) error {
-	conn, err := postgres.Connect(ctx, url, "govern dev")
+func checkOurs(ctx context.Context, database config.Database) error {
+	conn, err := postgres.Connect(ctx, database, "govern dev")
 	if err != nil {
 		return err
 	}
 	defer conn.Close(ctx)
 
-	var ours, migrated bool
-	err = conn.QueryRow(ctx, `SELECT count(*) = 0, count(*) FILTER (WHERE tablename IN ('api_keys', 'proposal_states')) = 2
-		FROM pg_tables WHERE schemaname = current_schema()`).Scan(&ours, &migrated)
-	if err == nil && migrated {
-		err = conn.QueryRow(ctx, "SELECT coalesce(bool_or(name = $1), true) FROM api_keys", keyName).Scan(&ours)
+	var ours bool
+	var keysTable *string
+	err = conn.QueryRow(ctx, `
+		SELECT count(*) = 0, min(format('%I.api_keys', schemaname)) FILTER (WHERE tablename = 'proposal_states')
+		FROM pg_tables WHERE schemaname IN ($1, current_schema())`, database.Schema).Scan(&ours, &keysTable)
+	if err == nil && keysTable != nil {
+		err = conn.QueryRow(ctx, "SELECT coalesce(bool_or(name = $1), true) FROM "+*keysTable, keyName).Scan(&ours)
 	}
 	if err == nil && !ours {
 		return errNotOurs

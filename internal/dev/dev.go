@@ -19,6 +19,7 @@ import (
 	"github.com/tonetify/govern/internal/app"
 	"github.com/tonetify/govern/internal/config"
 	"github.com/tonetify/govern/internal/govern"
+	"github.com/tonetify/govern/internal/registry"
 )
 
 // Options says where a stack lives.
@@ -160,7 +161,7 @@ func (s *Stack) open(ctx context.Context, program string, cfg config.Config, log
 		a.Close()
 		return nil
 	})
-	return a, a.Registry.CheckEncryptionKeys(ctx)
+	return a, registry.CheckEncryptionKeys(ctx, a.DB.Store, cfg.Keyring)
 }
 
 func (s *Stack) serveHost(ctx context.Context, listener net.Listener, cfg host.Config) (err error) {

@@ -23,6 +23,7 @@ type Grant struct {
 	RevokedAt  *time.Time `json:"revoked_at"`
 	CreatedAt  time.Time  `json:"created_at"`
 	Changed    bool       `json:"-"` // Used must be stored
+	Busy       bool       `json:"-"` // another transaction holds it, so nothing may be decided by it
 }
 
 // Live reports whether the grant is neither revoked nor expired.

@@ -97,6 +97,15 @@ func (r *Record) Redeemable(credentialHash []byte, now time.Time) (*Permit, erro
 	return permit, nil
 }
 
+// WaitsForGrant reports whether a change could need a grant that is Busy: that
+// of the unredeemed permit or, if it seeks authority, any that covers the proposal.
+func (r *Record) WaitsForGrant(seeking bool, now time.Time) bool {
+	issued := r.IssuedPermit()
+	return slices.ContainsFunc(r.Grants, func(g *Grant) bool {
+		return g.Busy && (issued != nil && issued.GrantID == g.ID || seeking && g.covers(&r.Header, now))
+	})
+}
+
 func (r *Record) checkExecutable(now time.Time) error {
 	if r.Status != StatusAccepted {
 		return Errorf(CodeNotAccepted, "the proposal is %s, not accepted", r.Status)

@@ -73,7 +73,7 @@ func NewWithoutWorker(t testing.TB, settings ...string) *Env {
 func NewDatabase(t testing.TB) string {
 	t.Helper()
 	return pgtest.NewDatabase(t, func(ctx context.Context, url string) error {
-		_, err := app.Migrate(ctx, url)
+		_, err := app.Migrate(ctx, config.Database{URL: url, Schema: config.DefaultSchema}, func(string) {})
 		return err
 	})
 }

@@ -32,7 +32,7 @@ type Ledger struct {
 	contents  batch.Batcher[*govern.Proposal, govern.Content]
 	updates   batch.Batcher[Update, Outcome]
 	unhurried batch.Batcher[Update, Outcome]
-	// Apart from the others, since these can wait for a grant's lock.
+	// Apart from the others and one batch at a time, since two batches would contend for the same grants.
 	authorisations batch.Batcher[Update, Outcome]
 }
 

@@ -262,7 +262,7 @@ func TestReplayWakesNoWorker(t *testing.T) {
 	listener, err := pgx.Connect(t.Context(), env.Getenv()("DATABASE_URL"))
 	env.Must(err)
 	defer listener.Close(t.Context())
-	_, err = listener.Exec(t.Context(), `LISTEN "public.`+postgres.JobChannel+`"`)
+	_, err = listener.Exec(t.Context(), `LISTEN "govern.`+postgres.JobChannel+`"`)
 	env.Must(err)
 
 	env.Post(env.AgentKey, proposals, body).Want(http.StatusOK)

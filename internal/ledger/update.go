@@ -14,8 +14,8 @@ import (
 	"github.com/tonetify/govern/internal/postgres"
 )
 
-// ErrSkipped is the outcome of an update whose proposal is locked by another transaction, or does not exist.
-var ErrSkipped = errors.New("the proposal is locked by another transaction")
+// ErrSkipped is the outcome of an update whose proposal does not exist, or is locked by another transaction, itself or by its grant.
+var ErrSkipped = errors.New("the proposal or its grant is locked by another transaction")
 
 // Update is one decision about one proposal.
 type Update struct {
@@ -75,17 +75,21 @@ func (l *Ledger) Apply(ctx context.Context, u Update) (*govern.Proposal, error) 
 
 // ApplyAll makes updates in one transaction, in order, and skips locked proposals. It is for work in bulk.
 func (l *Ledger) ApplyAll(ctx context.Context, updates []Update) (outcomes []Outcome, err error) {
-	_, err = l.write(ctx, func(tx postgres.Tx) (changes postgres.Changes, err error) {
-		changes.Locked, outcomes, err = decideAll(ctx, tx, updates)
+	stored, err := l.write(ctx, func(tx postgres.Tx) (changes postgres.Changes, err error) {
+		changes.Locked, outcomes, err = l.decideAll(ctx, tx, updates)
 		return changes, err
 	})
+	if err == nil && len(stored) == 0 {
+		// Replays and refusals commit nothing, yet they tell of what is stored.
+		err = l.db.Confirm(ctx)
+	}
 	return outcomes, err
 }
 
 // AdvanceDue applies what time has changed to at most limit proposals, and counts them.
 func (l *Ledger) AdvanceDue(ctx context.Context, limit int) (int, error) {
 	changed, err := l.write(ctx, func(tx postgres.Tx) (changes postgres.Changes, _ error) {
-		ids, err := tx.LockDue(ctx, time.Now(), limit)
+		ids, err := tx.LockDue(ctx, l.db.Clock.Now(), limit)
 		if err != nil || len(ids) == 0 {
 			return changes, err
 		}
@@ -93,14 +97,14 @@ func (l *Ledger) AdvanceDue(ctx context.Context, limit int) (int, error) {
 		for i, id := range ids {
 			updates[i] = Update{ID: id, Reach: govern.Everywhere, Decide: func(*govern.Record, time.Time) error { return nil }}
 		}
-		changes.Locked, _, err = decideAll(ctx, tx, updates)
+		changes.Locked, _, err = l.decideAll(ctx, tx, updates)
 		return changes, err
 	})
 	return len(changed), err
 }
 
 // decideAll folds every update of one proposal into one changed record.
-func decideAll(ctx context.Context, tx postgres.Tx, updates []Update) (changed []*govern.Record, _ []Outcome, _ error) {
+func (l *Ledger) decideAll(ctx context.Context, tx postgres.Tx, updates []Update) (changed []*govern.Record, _ []Outcome, _ error) {
 	ids := make([]uuid.UUID, len(updates))
 	for i, u := range updates {
 		ids[i] = u.ID
@@ -114,7 +118,7 @@ func decideAll(ctx context.Context, tx postgres.Tx, updates []Update) (changed [
 	}
 
 	// Read once every lock is held, so that no decision rests on a time from before a wait.
-	now := time.Now().Truncate(time.Microsecond)
+	now := l.db.Clock.Now().Truncate(time.Microsecond)
 	outcomes := make([]Outcome, len(updates))
 	var audit []govern.AuditEntry
 	for i, u := range updates {
@@ -123,6 +127,8 @@ func decideAll(ctx context.Context, tx postgres.Tx, updates []Update) (changed [
 			outcomes[i].Err = ErrSkipped
 		case !u.Reach.Covers(record.Scope):
 			outcomes[i].Err = govern.NotFound("proposal")
+		case record.WaitsForGrant(u.WithGrants, now):
+			outcomes[i].Err = ErrSkipped
 		default:
 			record.Advance(now)
 			steps := record.Change.Steps

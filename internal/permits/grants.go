@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -15,7 +14,7 @@ import (
 
 // CreateGrant gives a host authority.
 func (s *Service) CreateGrant(ctx context.Context, by govern.Key, request govern.GrantRequest) (*govern.Grant, error) {
-	grant, err := request.Grant(time.Now())
+	grant, err := request.Grant(s.db.Clock.Now())
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +50,8 @@ func (s *Service) RevokeGrant(ctx context.Context, by govern.Key, id uuid.UUID) 
 
 // Grant returns one of the workspace's grants.
 func (s *Service) Grant(ctx context.Context, by govern.Key, id uuid.UUID) (*govern.Grant, error) {
-	return s.db.Grant(ctx, by.Reach.WorkspaceID, id)
+	grant, err := s.db.Grant(ctx, by.Reach.WorkspaceID, id)
+	return postgres.Confirmed(ctx, s.db, grant, err)
 }
 
 // Grants lists the workspace's grants, newest first.
@@ -61,5 +61,5 @@ func (s *Service) Grants(ctx context.Context, by govern.Key, paging govern.Pagin
 		return page, err
 	}
 	grants, err := s.db.Grants(ctx, by.Reach.WorkspaceID, below, size+1)
-	return govern.PageOf(grants, size, func(g *govern.Grant) uuid.UUID { return g.ID }), err
+	return postgres.Confirmed(ctx, s.db, govern.PageOf(grants, size, func(g *govern.Grant) uuid.UUID { return g.ID }), err)
 }

@@ -1,8 +1,13 @@
 package postgres
 
 import (
+	"encoding/binary"
 	"sync/atomic"
 	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/tonetify/govern/internal/govern"
 )
 
 // Clock tells the time where this machine and the database may disagree about it.
@@ -20,6 +25,14 @@ func (c *Clock) ServerNow() time.Time { return time.Now().Add(c.Skew()) }
 
 // Skew is how far the database's clock is ahead of this machine's. It is negative if it is behind.
 func (c *Clock) Skew() time.Duration { return time.Duration(c.skew.Load()) }
+
+// NewID returns an id whose time is Now.
+func (c *Clock) NewID() uuid.UUID {
+	id := govern.NewID()
+	lead := uint64(max(0, c.Skew()).Milliseconds())
+	binary.BigEndian.PutUint64(id[:], binary.BigEndian.Uint64(id[:])+lead<<16) // its first 48 bits count milliseconds
+	return id
+}
 
 // observe takes in the time that the server told between two moments here. The skew
 // moves only as far as that proves it must, so a slow reply does not make the clock jump.

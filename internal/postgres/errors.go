@@ -1,21 +1,14 @@
 package postgres
 
 import (
-	"context"
 	"errors"
-	"io"
-	"net"
-	"slices"
+	"fmt"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/tonetify/govern/internal/govern"
 )
-
-// passingClasses are the SQLSTATE classes that say nothing against the request:
-// connection, read-only or timed-out transaction, deadlock, resources, lock, shutdown, I/O.
-var passingClasses = []string{"08", "25", "40", "53", "55", "57", "58"}
 
 // Explain turns an error that means "the database is away or busy" into
 // govern.Unavailable, and returns any other as it is.
@@ -24,12 +17,23 @@ func Explain(err error) error {
 		return err
 	}
 	_, connecting := errors.AsType[*pgconn.ConnectError](err)
-	_, network := errors.AsType[net.Error](err)
-	refusal, refused := errors.AsType[*pgconn.PgError](err)
-	if connecting || network || refused && slices.Contains(passingClasses, refusal.Code[:2]) ||
-		pgconn.SafeToRetry(err) || errors.Is(err, pgconn.ErrConnClosed) ||
-		errors.Is(err, context.Canceled) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
-		return govern.Unavailable(err)
+	trouble := TroubleOf(err)
+	if trouble == nil && connecting {
+		trouble = errUnreachable
+	}
+	// A running process can only wait for a refused login to be mended, so that counts as away too.
+	if trouble == nil || !trouble.Passing && !connecting {
+		return err
+	}
+	refusal := govern.Unavailable(WithMend(err))
+	refusal.Detail = trouble.Reason + "; retry shortly, under the same idempotency key"
+	return refusal
+}
+
+// WithMend adds to an error what its trouble is and how to mend it, for an operator to read.
+func WithMend(err error) error {
+	if trouble := TroubleOf(err); trouble != nil && !errors.Is(err, trouble) {
+		return fmt.Errorf("%w (%w)", err, trouble)
 	}
 	return err
 }

@@ -32,20 +32,21 @@ const pastEvents = `
 // just after an event, not at the horizon, because after a crash PostgreSQL hands
 // out again the transaction ids that follow its last durable commit.
 func (s Store) FeedEnd(ctx context.Context, reach govern.Scope) (govern.FeedCursor, error) {
-	horizon, err := s.q.FeedHorizon(ctx)
-	if err != nil {
-		return govern.FeedCursor{}, err
-	}
-	last, err := s.q.LastEventBelow(ctx, reach.WorkspaceID, horizon)
-	return govern.FeedCursor{Position: last + 1}, err
+	end, err := s.q.FeedEnd(ctx, reach.WorkspaceID)
+	return govern.FeedCursor{Position: end.LastPosition + 1}, err
 }
 
 // Feed returns the next events within a reach, and the place to go on from.
 func (s Store) Feed(ctx context.Context, reach govern.Scope, after govern.FeedCursor, limit int) ([]govern.Event, govern.FeedCursor, error) {
-	end, err := s.FeedEnd(ctx, reach)
+	bounds, err := s.q.FeedEnd(ctx, reach.WorkspaceID)
 	if err != nil {
 		return nil, after, err
 	}
+	if after.Position > bounds.Frontier {
+		return nil, after, govern.FieldErrorf(govern.CodeCursorLost, "cursor",
+			"is ahead of this database, which may have been restored; read again with no cursor, and pass over the events that you have")
+	}
+	end := govern.FeedCursor{Position: bounds.LastPosition + 1}
 	column, owner := "workspace_id", reach.WorkspaceID
 	if reach.HostID != 0 {
 		column, owner = "host_id", reach.HostID

@@ -6,15 +6,19 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/tonetify/govern/internal/config"
 )
 
-const examinationName = "govern doctor"
-
-// Examination is a connection for finding out what is wrong. Unlike Open, it asks nothing of the schema.
+// Examination is one connection for finding out what is wrong. Unlike a DB, it asks nothing of the schema.
 type Examination struct {
 	Store
+
+	Clock *Clock
+
 	session *pgx.Conn
-	url     string
+	schema  string
+	primary primary
 }
 
 // OpenTransaction is a transaction that has written and has not ended.
@@ -26,42 +30,82 @@ type OpenTransaction struct {
 	Age          time.Duration // zero if this user may not see it
 }
 
-// Examine connects.
-func Examine(ctx context.Context, url string) (*Examination, error) {
-	conn, err := Connect(ctx, url, examinationName)
+// Examine connects to a primary that Govern can run on.
+func Examine(ctx context.Context, settings config.Database) (*Examination, error) {
+	conn, err := connectChecked(ctx, settings, "govern doctor")
 	if err != nil {
 		return nil, err
 	}
-	return &Examination{Store: newStore(conn), session: conn, url: url}, nil
+	e := &Examination{Store: newStore(conn), session: conn, schema: settings.Schema}
+	e.Clock = &e.primary.clock
+	if err := e.primary.adopt(ctx, conn, e.schema); err != nil {
+		e.Close(ctx)
+		return nil, err
+	}
+	return e, nil
 }
 
 // Close disconnects.
 func (e *Examination) Close(ctx context.Context) { closeConn(ctx, e.session) }
 
-// CheckServer fails if Govern cannot run on this server and database.
-func (e *Examination) CheckServer(ctx context.Context) error { return checkServer(ctx, e.session) }
+// Broken reports whether the connection is lost, as it is after any timeout.
+func (e *Examination) Broken() bool { return e.session.IsClosed() }
 
-// Setting returns one of the server's settings.
-func (e *Examination) Setting(ctx context.Context, name string) (value string, _ error) {
-	err := e.session.QueryRow(ctx, `SELECT current_setting($1)`, name).Scan(&value)
-	return value, err
+// CheckSchema fails unless Govern's migrations and the queue's have all run.
+func (e *Examination) CheckSchema(ctx context.Context, queue QueueSchema) error {
+	return checkSchema(ctx, e.session, e.schema, queue)
 }
 
-// CheckNotifications fails unless one session hears what another sends, before ctx ends.
+// CheckWrites fails unless the database takes a write, and has room for more. It needs the schema.
+func (e *Examination) CheckWrites(ctx context.Context) error {
+	return e.primary.checkWrites(ctx, e.session)
+}
+
+// Settings returns some of the session's settings, by name.
+func (e *Examination) Settings(ctx context.Context, names ...string) (map[string]string, error) {
+	settings := map[string]string{}
+	var name, value string
+	rows, _ := e.session.Query(ctx, `SELECT name, current_setting(name) FROM unnest($1::text[]) name`, names)
+	_, err := pgx.ForEachRow(rows, []any{&name, &value}, func() error {
+		settings[name] = value
+		return nil
+	})
+	return settings, err
+}
+
+// ConnectionLimit returns the most connections that this role may have to this database.
+func (e *Examination) ConnectionLimit(ctx context.Context) (limit int, _ error) {
+	err := e.session.QueryRow(ctx, `
+		SELECT CASE WHEN rolsuper THEN current_setting('max_connections')::int
+			ELSE least(current_setting('max_connections')::int - current_setting('superuser_reserved_connections')::int,
+				nullif(rolconnlimit, -1), nullif(datconnlimit, -1)) END
+		FROM pg_roles, pg_database WHERE rolname = session_user AND datname = current_database()`).Scan(&limit)
+	return limit, err
+}
+
+// CheckNotifications fails unless this session hears what another sends, before ctx ends.
 func (e *Examination) CheckNotifications(ctx context.Context) error {
-	listener, err := Connect(ctx, e.url, examinationName)
+	sender, err := pgx.ConnectConfig(ctx, e.session.Config())
 	if err != nil {
 		return err
 	}
-	defer closeConn(ctx, listener)
-	if _, err := listener.Exec(ctx, `LISTEN govern_doctor`); err != nil {
+	defer closeConn(ctx, sender)
+	channel := quote(e.schema + ".govern_doctor")
+	if _, err := e.session.Exec(ctx, `LISTEN `+channel); err != nil {
 		return err
 	}
-	if _, err := e.session.Exec(ctx, `NOTIFY govern_doctor`); err != nil {
+	if _, err := sender.Exec(ctx, `NOTIFY `+channel); err != nil {
 		return err
 	}
-	_, err = listener.WaitForNotification(ctx)
-	return err
+	if _, err := e.session.WaitForNotification(ctx); err != nil {
+		return errUnheard
+	}
+	return nil
+}
+
+var errUnheard = &Trouble{
+	Reason: "a notification did not arrive, so deliveries and waits fall back on polling",
+	Mend:   "connect to the primary directly, or through a proxy that passes notifications on",
 }
 
 // OldestWriter returns the transaction that the feed waits for, or nil. It may be in any database of the server.

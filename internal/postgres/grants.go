@@ -12,7 +12,8 @@ import (
 
 // LockGrants gives each record the grant of its unredeemed permit and, if it
 // is seeking authority, the grants that may cover it. A revocation waits for
-// this lock, so once it is acknowledged no redemption can follow.
+// this lock, so once it is acknowledged no redemption can follow. It waits for no
+// lock itself: a grant that another transaction holds is marked Busy.
 func (tx Tx) LockGrants(ctx context.Context, records Records, seeking bool) error {
 	ids, hosts, tenants := []uuid.UUID{}, []int64{}, []string{""}
 	for _, r := range records {
@@ -30,7 +31,14 @@ func (tx Tx) LockGrants(ctx context.Context, records Records, seeking bool) erro
 	if err != nil {
 		return fmt.Errorf("lock grants: %w", err)
 	}
-	grants := convert(rows, toGrant)
+	grants := convert(rows, func(row db.LockGrantsRow) *govern.Grant {
+		grant := toGrant(db.Grant{
+			ID: row.ID, WorkspaceID: row.WorkspaceID, HostID: row.HostID, ProfileID: row.ProfileID, HostTenant: row.HostTenant, Kinds: row.Kinds,
+			MaxPermits: row.MaxPermits, Used: row.Used, ExpiresAt: row.ExpiresAt, RevokedAt: row.RevokedAt, CreatedAt: row.CreatedAt,
+		})
+		grant.Busy = row.Busy
+		return grant
+	})
 	for _, r := range records {
 		r.Grants = grants
 	}

@@ -24,17 +24,14 @@ type pipeline struct {
 // inPipeline commits what fn did if it set closing before its last query, and otherwise rolls it back.
 // Give ctx a deadline: the pool's default one does not reach a pipeline.
 func (p Pool) inPipeline(ctx context.Context, fn func(*pipeline) error) error {
-	conn, err := p.Pgx.Acquire(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Release() // closes a connection that is left inside a transaction
-	tx := &pipeline{conn: conn.Conn()}
-	err = fn(tx)
-	if tx.begun() {
-		_, _ = tx.conn.Exec(ctx, "ROLLBACK") // nothing was promised, and Release deals with a failure
-	}
-	return cmp.Or(err, tx.failure)
+	return p.withConn(ctx, func(conn *pgx.Conn) error {
+		tx := &pipeline{conn: conn}
+		err := fn(tx)
+		if tx.begun() {
+			_, _ = conn.Exec(ctx, "ROLLBACK") // nothing was promised, and withConn deals with a failure
+		}
+		return cmp.Or(err, tx.failure, takeCancelledWait(conn))
+	})
 }
 
 func (p *pipeline) begun() bool { return p.conn.PgConn().TxStatus() != 'I' }

@@ -8,8 +8,9 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// presenceClass is the first half of each worker's advisory lock: "GOVW".
-const presenceClass = 0x474f5657
+// presenceClass is the first half of each worker's advisory lock. Such locks span
+// the whole database, so it names the schema, and another Govern's workers do not count.
+const presenceClass = `hashtext('govern worker ' || current_schema())`
 
 // Worker is a worker process that is alive.
 type Worker struct {
@@ -25,7 +26,7 @@ func (d *DB) StayPresent(ctx context.Context, log *slog.Logger, id int32, name s
 	d.keepSession(ctx, log.With("session", "presence"), func(conn *pgx.Conn) error {
 		// Shared, so that a new session need not wait for the server to give up on the old one.
 		_, err := conn.Exec(ctx, `SELECT set_config('idle_session_timeout', '20s', false),
-			set_config('application_name', $3, false), pg_advisory_lock_shared($1, $2)`, presenceClass, id, name)
+			set_config('application_name', $2, false), pg_advisory_lock_shared(`+presenceClass+`, $1)`, id, name)
 		if err == nil {
 			present()
 		}
@@ -34,7 +35,7 @@ func (d *DB) StayPresent(ctx context.Context, log *slog.Logger, id int32, name s
 			case <-ctx.Done():
 				return nil
 			case <-time.After(time.Second):
-				err = ping(ctx, conn)
+				err = d.ping(ctx, conn)
 			}
 		}
 		return err
@@ -47,8 +48,8 @@ func (s Store) Workers(ctx context.Context) ([]Worker, error) {
 		SELECT DISTINCT ON (l.objid) l.objid::bigint::integer, coalesce(a.application_name, ''),
 			coalesce(extract(epoch FROM now() - a.backend_start), 0)::float8
 		FROM pg_locks l, pg_stat_get_activity(l.pid) a
-		WHERE l.locktype = 'advisory' AND l.classid = $1 AND l.objsubid = 2
+		WHERE l.locktype = 'advisory' AND l.classid = `+presenceClass+`::oid AND l.objsubid = 2
 			AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database())
-		ORDER BY l.objid, a.backend_start DESC`, uint32(presenceClass))
+		ORDER BY l.objid, a.backend_start DESC`)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Worker])
 }

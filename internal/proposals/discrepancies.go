@@ -8,6 +8,7 @@ import (
 
 	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/ledger"
+	"github.com/tonetify/govern/internal/postgres"
 )
 
 // Discrepancies lists the open ones, newest first.
@@ -17,7 +18,7 @@ func (s *Service) Discrepancies(ctx context.Context, key govern.Key, paging gove
 		return page, err
 	}
 	open, err := s.db.OpenDiscrepancies(ctx, key.Reach, below, size+1)
-	return govern.PageOf(open, size, func(d *govern.Discrepancy) uuid.UUID { return d.ID }), err
+	return postgres.Confirmed(ctx, s.db, govern.PageOf(open, size, func(d *govern.Discrepancy) uuid.UUID { return d.ID }), err)
 }
 
 // Resolve closes a discrepancy with a note. It changes no fact.

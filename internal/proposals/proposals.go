@@ -48,7 +48,7 @@ func (s *Service) Create(ctx context.Context, key govern.Key, request *govern.Pr
 		}
 		lookUp = s.registry.Profile
 
-		draft, refusal := profile.Admit(request, key, govern.NewID(), s.retryWindow)
+		draft, refusal := profile.Admit(request, key, s.db.Clock.NewID(), s.retryWindow)
 		if refusal == nil {
 			draft.TraceParent = telemetry.TraceParent(ctx)
 			if created, err := s.ledger.Create(ctx, draft); err != nil {
@@ -80,7 +80,7 @@ func (s *Service) replay(ctx context.Context, key govern.Key, profile govern.Pro
 	if err != nil {
 		return nil, true, err
 	}
-	earlier, err := s.ledger.Read(ctx, key.Reach, id)
+	earlier, err := s.Get(ctx, key, id)
 	switch {
 	case govern.CodeOf(err) == govern.CodeNotFound:
 		// It is another profile's, so this key must not learn its id.

@@ -13,7 +13,8 @@ import (
 
 // Get returns a proposal as it is now.
 func (s *Service) Get(ctx context.Context, key govern.Key, id uuid.UUID) (*govern.Proposal, error) {
-	return s.ledger.Read(ctx, key.Reach, id)
+	proposal, err := s.ledger.Read(ctx, key.Reach, id)
+	return postgres.Confirmed(ctx, s.db, proposal, err)
 }
 
 // LoadContent completes a proposal whose content was too large to come with it.
@@ -27,7 +28,7 @@ func (s *Service) Trace(ctx context.Context, key govern.Key, id uuid.UUID) (trac
 		trace, err = tx.Trace(ctx, key.Reach, id)
 		return err
 	})
-	return trace, err
+	return postgres.Confirmed(ctx, s.db, trace, err)
 }
 
 // List returns a page of proposals, newest first. It ends early once their content passes govern.MaxPageBytes.
@@ -51,5 +52,5 @@ func (s *Service) List(ctx context.Context, key govern.Key, filter govern.Filter
 			break
 		}
 	}
-	return govern.PageOf(listings, size, func(l govern.Listing) uuid.UUID { return l.ID }), err
+	return postgres.Confirmed(ctx, s.db, govern.PageOf(listings, size, func(l govern.Listing) uuid.UUID { return l.ID }), err)
 }

@@ -59,7 +59,7 @@ func (s *Service) PlanRedelivery(ctx context.Context, key govern.Key, filter Red
 	}
 	plan := &Redelivery{
 		Host: filter.Host, Statuses: statuses, Since: filter.Since,
-		proposals: postgres.HostRange{Host: host, From: govern.FirstIDAt(filter.Since), Below: govern.NewID()},
+		proposals: postgres.HostRange{Host: host, From: govern.FirstIDAt(filter.Since), Below: s.db.Clock.NewID()},
 	}
 	plan.Matched, err = s.db.CountRedeliverable(ctx, plan.proposals, statuses)
 	return plan, err

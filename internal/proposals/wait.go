@@ -10,6 +10,7 @@ import (
 	"github.com/tonetify/govern/internal/batch"
 	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/ledger"
+	"github.com/tonetify/govern/internal/postgres"
 )
 
 const (
@@ -63,7 +64,10 @@ func (s *Service) Feed(ctx context.Context, key govern.Key, paging govern.Paging
 	read := func(ctx context.Context) (page govern.Page[govern.Event], err error) {
 		page.Data, cursor, err = s.db.Feed(ctx, key.Reach, cursor, size)
 		page.NextCursor = new(cursor.String())
-		return page, err
+		if len(page.Data) == 0 {
+			return page, err
+		}
+		return postgres.Confirmed(ctx, s.db, page, err)
 	}
 	if wait == 0 {
 		return batch.Promptly(ctx, read)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivermigrate"
@@ -53,9 +54,19 @@ type Queue struct {
 	wakes batch.Coalescer[int64]
 }
 
-// Migrate applies River's migrations, and counts them. Callers must take turns.
-func Migrate(ctx context.Context, pool *pgxpool.Pool) (int, error) {
-	migrator, err := rivermigrate.New(riverpgxv5.New(pool), &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
+// Schema is River's part of Govern's schema.
+func Schema() postgres.QueueSchema {
+	// A migrator needs no database to list its migrations, and fails only for a line of them that does not exist.
+	migrator, _ := newMigrator(nil, "")
+	return postgres.QueueSchema{Version: len(migrator.AllVersions()), Migrate: migrate}
+}
+
+func newMigrator(pool *pgxpool.Pool, schema string) (*rivermigrate.Migrator[pgx.Tx], error) {
+	return rivermigrate.New(riverpgxv5.New(pool), &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler), Schema: schema})
+}
+
+func migrate(ctx context.Context, pool *pgxpool.Pool, schema string) (int, error) {
+	migrator, err := newMigrator(pool, schema)
 	if err != nil {
 		return 0, err
 	}

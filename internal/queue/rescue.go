@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	// A worker that lost only its session has this long to come back.
-	missingGrace = 2 * time.Second
+	// A worker that lost only its session has this long to come back, as when
+	// the database's address leads to a standby for a few seconds.
+	missingGrace = 3400 * time.Millisecond
 
 	// A restart of the database drops every worker's lock. One that has just
 	// come back itself must give the others time to.

@@ -95,6 +95,7 @@ func (q *Queue) NewRunner(db *postgres.DB, log *slog.Logger, options Options) (*
 		CancelledJobRetentionPeriod: finishedJobRetention,
 		DiscardedJobRetentionPeriod: finishedJobRetention,
 		ReindexerSchedule:           river.NeverSchedule(), // the table is small, and vacuum recycles its index pages
+		Test:                        river.TestConfig{Time: serverClock{db.Clock}},
 		// A client with no queue cannot start, lead or add one. Nothing is ever put in this one.
 		Queues: map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 1, FetchPollInterval: time.Hour}},
 	})
@@ -140,13 +141,13 @@ type deliverWorker struct {
 }
 
 func (w *deliverWorker) NextRetry(*river.Job[deliverArgs]) time.Time {
-	return time.Now().Add(faultDelay)
+	return w.runner.db.Clock.ServerNow().Add(faultDelay)
 }
 
 // Timeout is none for a job that is starting, since each query and POST has a deadline of its own and River
 // would add a goroutine and two timers to watch it. The rescuer asks again about one that is overdue.
 func (w *deliverWorker) Timeout(job *river.Job[deliverArgs]) time.Duration {
-	if limit := w.runner.options.JobTimeout; job.AttemptedAt != nil && time.Since(*job.AttemptedAt) > limit {
+	if limit := w.runner.options.JobTimeout; job.AttemptedAt != nil && w.runner.db.Clock.ServerNow().Sub(*job.AttemptedAt) > limit {
 		return limit
 	}
 	return -1

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/governtest"
+	"github.com/tonetify/govern/internal/registry"
 	"github.com/tonetify/govern/internal/secret"
 )
 
@@ -169,7 +170,7 @@ func TestReencryptLetsAnOldEncryptionKeyGo(t *testing.T) {
 	onlyNext.App = env.Open(next)
 
 	for _, err := range []error{
-		onlyNext.App.Registry.CheckEncryptionKeys(t.Context()),
+		registry.CheckEncryptionKeys(t.Context(), onlyNext.App.DB.Store, onlyNext.App.Config.Keyring),
 		tryImport(&onlyNext, envelope("bank", `"id":"teller"`, sink), withKey(newKey(), "")),
 	} {
 		if err == nil || !strings.Contains(err.Error(), setting) {
@@ -179,7 +180,7 @@ func TestReencryptLetsAnOldEncryptionKeyGo(t *testing.T) {
 
 	changed, err := env.Open(next+","+env.Getenv()(setting)).Registry.Reencrypt(t.Context(), env.Operator)
 	env.Must(err)
-	env.Must(onlyNext.App.Registry.CheckEncryptionKeys(t.Context()))
+	env.Must(registry.CheckEncryptionKeys(t.Context(), onlyNext.App.DB.Store, onlyNext.App.Config.Keyring))
 	if changed != 2 || sentKeys(&onlyNext, "assistant") != [2]string{key, key} {
 		t.Errorf("%d secrets changed; want the key and the signing secret, still readable", changed)
 	}

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/tonetify/govern/internal/govern"
@@ -11,18 +12,16 @@ import (
 
 const reencryptBatch = 500
 
+// ErrKeyMissing means that this process cannot decrypt some stored secret.
+var ErrKeyMissing = errors.New("GOVERN_ENCRYPTION_KEYS: stored credentials were encrypted with a key that is not in this list")
+
 // CheckEncryptionKeys fails unless this process can decrypt every stored secret.
 // A process that cannot must neither deliver nor encrypt anything new.
-func (r *Registry) CheckEncryptionKeys(ctx context.Context) error {
-	return r.checkEncryptionKeys(ctx, r.db.Store)
-}
-
-func (r *Registry) checkEncryptionKeys(ctx context.Context, store postgres.Store) error {
+func CheckEncryptionKeys(ctx context.Context, store postgres.Store, keyring *secret.Keyring) error {
 	inUse, err := store.EncryptionKeysInUse(ctx)
 	for _, id := range inUse {
-		if !r.keyring.Has(id) {
-			return fmt.Errorf("GOVERN_ENCRYPTION_KEYS: stored credentials were encrypted with a key that is not in this list "+
-				"(its SHA-256 starts %s); add that key, after the first", id)
+		if !keyring.Has(id) {
+			return fmt.Errorf("%w (its SHA-256 starts %s); add that key, after the first", ErrKeyMissing, id)
 		}
 	}
 	return err
@@ -61,7 +60,7 @@ func (r *Registry) reencryptSome(ctx context.Context, tx postgres.Tx) (int, erro
 }
 
 func (r *Registry) storeSecret(ctx context.Context, tx postgres.Tx, hostID int64, purpose postgres.Purpose, plain string) (postgres.Credential, error) {
-	if err := r.checkEncryptionKeys(ctx, tx.Store); err != nil {
+	if err := CheckEncryptionKeys(ctx, tx.Store, r.keyring); err != nil {
 		return postgres.Credential{}, err
 	}
 	id := govern.NewID()

@@ -47,7 +47,7 @@ func (r *Registry) Import(ctx context.Context, by govern.Key, file []byte, optio
 			return err
 		}
 		if plan.DryRun = options.DryRun; plan.DryRun || plan.Outcome == govern.ImportUnchanged {
-			return errRollBack
+			return postgres.ErrRollBack
 		}
 		if err := plan.CheckAgreed(options.Host != "", options.Overlap != nil); err != nil {
 			return err

@@ -4,16 +4,12 @@ package registry
 
 import (
 	"context"
-	"errors"
 
 	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/hostcall"
 	"github.com/tonetify/govern/internal/postgres"
 	"github.com/tonetify/govern/internal/secret"
 )
-
-// errRollBack ends a change that was made only to see what it would do.
-var errRollBack = errors.New("roll back")
 
 // Registry reads and changes the configuration.
 type Registry struct {
@@ -36,14 +32,10 @@ func New(db *postgres.DB, keyring *secret.Keyring, guard hostcall.Guard) *Regist
 
 // change runs fn in a transaction that no other change to the registry overlaps.
 func (r *Registry) change(ctx context.Context, fn func(postgres.Tx) error) error {
-	err := r.db.InTx(ctx, func(tx postgres.Tx) error {
+	return r.db.InTx(ctx, func(tx postgres.Tx) error {
 		if err := tx.LockRegistry(ctx); err != nil {
 			return err
 		}
 		return fn(tx)
 	})
-	if errors.Is(err, errRollBack) {
-		return nil
-	}
-	return err
 }

@@ -55,7 +55,7 @@ func (r *rig) open(ctx context.Context, serverURL string) (err error) {
 		return err
 	}
 	databaseURL := strings.Replace(serverURL, "/postgres?", "/bench?", 1)
-	if r.db, err = pgxpool.New(ctx, databaseURL); err != nil {
+	if r.db, err = pgxpool.New(ctx, databaseURL+"&search_path=govern"); err != nil {
 		return err
 	}
 	r.http = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: maxOutstanding}}

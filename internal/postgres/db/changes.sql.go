@@ -95,7 +95,7 @@ WITH job_form AS (
         proposal_id, workspace_id, host_id, profile_id, position, recorded_at, sequence,
         key_id, permit_id, status, outcome, writer, idempotency_key, detail)
     SELECT e.proposal_id, e.workspace_id, e.host_id, e.profile_id,
-        (SELECT (epoch << 44) + pg_current_xact_id()::text::bigint FROM feed_epoch WHERE only_row), e.recorded_at, e.sequence,
+        (SELECT base + pg_current_xact_id()::text::bigint FROM feed_origin WHERE only_row), e.recorded_at, e.sequence,
         nullif(e.key_id, '00000000-0000-0000-0000-000000000000'), nullif(e.permit_id, '00000000-0000-0000-0000-000000000000'),
         e.status, e.outcome, e.writer, e.idempotency_key, e.detail
     FROM sent_events e WHERE e.proposal_id <> ALL((SELECT ids FROM refused)::uuid[])

@@ -13,12 +13,15 @@ import (
 )
 
 const alignFeed = `-- name: AlignFeed :exec
-WITH here AS (
-    SELECT system_identifier || '/' || left(pg_walfile_name(pg_current_wal_lsn()), 8) AS server FROM pg_control_system()
-)
-UPDATE feed_epoch SET epoch = epoch + 1, server = here.server FROM here WHERE feed_epoch.server <> here.server
+UPDATE feed_origin SET server_started_at = pg_postmaster_start_time(),
+    base = greatest(
+        (extract(epoch FROM clock_timestamp()) * 1000000)::bigint,
+        (SELECT max((SELECT max(e.position) FROM events e WHERE e.workspace_id = w.id)) + 1 FROM workspaces w)
+    ) - pg_current_xact_id()::text::bigint
+WHERE server_started_at <> pg_postmaster_start_time()
 `
 
+// The migration that made feed_origin explains this. The stored events matter only if the clock has gone back.
 func (q *Queries) AlignFeed(ctx context.Context) error {
 	_, err := q.db.Exec(ctx, alignFeed)
 	return err
@@ -89,24 +92,33 @@ func (q *Queries) EventsInDetail(ctx context.Context, smallBytes int32, maxBytes
 	return items, nil
 }
 
+const feedEnd = `-- name: FeedEnd :one
+SELECT (SELECT coalesce(max(e.position), 0) FROM events e
+        WHERE e.workspace_id = $1 AND e.position < o.base + pg_snapshot_xmin(pg_current_snapshot())::text::bigint)::bigint AS last_position,
+    (o.base + pg_snapshot_xmax(pg_current_snapshot())::text::bigint)::bigint AS frontier
+FROM feed_origin o WHERE o.only_row
+`
+
+type FeedEndRow struct {
+	LastPosition int64
+	Frontier     int64
+}
+
+// No cursor that this database gave out lies past frontier.
+func (q *Queries) FeedEnd(ctx context.Context, workspaceID int64) (FeedEndRow, error) {
+	row := q.db.QueryRow(ctx, feedEnd, workspaceID)
+	var i FeedEndRow
+	err := row.Scan(&i.LastPosition, &i.Frontier)
+	return i, err
+}
+
 const feedHorizon = `-- name: FeedHorizon :one
-SELECT ((epoch << 44) + pg_snapshot_xmin(pg_current_snapshot())::text::bigint)::bigint FROM feed_epoch WHERE only_row
+SELECT (base + pg_snapshot_xmin(pg_current_snapshot())::text::bigint)::bigint FROM feed_origin WHERE only_row
 `
 
 // Every transaction below this position has ended, so no event can still appear there.
 func (q *Queries) FeedHorizon(ctx context.Context) (int64, error) {
 	row := q.db.QueryRow(ctx, feedHorizon)
-	var column_1 int64
-	err := row.Scan(&column_1)
-	return column_1, err
-}
-
-const lastEventBelow = `-- name: LastEventBelow :one
-SELECT coalesce(max(position), 0)::bigint FROM events WHERE workspace_id = $1 AND position < $2::bigint
-`
-
-func (q *Queries) LastEventBelow(ctx context.Context, workspaceID int64, horizon int64) (int64, error) {
-	row := q.db.QueryRow(ctx, lastEventBelow, workspaceID, horizon)
 	var column_1 int64
 	err := row.Scan(&column_1)
 	return column_1, err

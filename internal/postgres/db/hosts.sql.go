@@ -138,7 +138,7 @@ func (q *Queries) InsertHost(ctx context.Context, workspaceID int64, name string
 }
 
 const lockRegistry = `-- name: LockRegistry :exec
-SELECT pg_advisory_xact_lock(hashtext('govern registry'))
+SELECT pg_advisory_xact_lock(hashtext('govern registry ' || current_schema()))
 `
 
 // Registrations are rare and their rules span rows, so they take turns.

@@ -104,24 +104,46 @@ func (q *Queries) InsertGrant(ctx context.Context, arg InsertGrantParams) error 
 }
 
 const lockGrants = `-- name: LockGrants :many
-SELECT id, workspace_id, host_id, profile_id, host_tenant, kinds, max_permits, used, expires_at, revoked_at, created_at FROM grants WHERE id = ANY($1::uuid[] || ARRAY(
-    SELECT g.id FROM grants g
-    WHERE g.host_id = ANY($2::bigint[]) AND coalesce(g.host_tenant, '') = ANY($3::text[])
-        AND g.revoked_at IS NULL AND (g.expires_at IS NULL OR g.expires_at > now())
-))
-ORDER BY id FOR NO KEY UPDATE
+WITH wanted AS (
+    SELECT $1::uuid[] || ARRAY(
+        SELECT g.id FROM grants g
+        WHERE g.host_id = ANY($2::bigint[]) AND coalesce(g.host_tenant, '') = ANY($3::text[])
+            AND g.revoked_at IS NULL AND (g.expires_at IS NULL OR g.expires_at > now())
+    ) AS ids
+), locked AS (
+    SELECT id, workspace_id, host_id, profile_id, host_tenant, kinds, max_permits, used, expires_at, revoked_at, created_at FROM grants WHERE id = ANY((SELECT ids FROM wanted)::uuid[]) FOR NO KEY UPDATE SKIP LOCKED
+)
+SELECT id, workspace_id, host_id, profile_id, host_tenant, kinds, max_permits, used, expires_at, revoked_at, created_at, false AS busy FROM locked
+UNION ALL
+SELECT id, workspace_id, host_id, profile_id, host_tenant, kinds, max_permits, used, expires_at, revoked_at, created_at, true FROM grants WHERE id = ANY((SELECT ids FROM wanted)::uuid[]) AND id <> ALL(ARRAY(SELECT id FROM locked))
+ORDER BY 1
 `
 
-// Those named, and those that may cover a host and tenant. In id order, or two transactions deadlock.
-func (q *Queries) LockGrants(ctx context.Context, ids []uuid.UUID, hostIds []int64, hostTenants []string) ([]Grant, error) {
+type LockGrantsRow struct {
+	ID          uuid.UUID
+	WorkspaceID int64
+	HostID      int64
+	ProfileID   *int64
+	HostTenant  *string
+	Kinds       []string
+	MaxPermits  *int64
+	Used        int64
+	ExpiresAt   *time.Time
+	RevokedAt   *time.Time
+	CreatedAt   time.Time
+	Busy        bool
+}
+
+// Those named, and those that may cover a host and tenant, oldest first. One that another transaction holds comes unlocked.
+func (q *Queries) LockGrants(ctx context.Context, ids []uuid.UUID, hostIds []int64, hostTenants []string) ([]LockGrantsRow, error) {
 	rows, err := q.db.Query(ctx, lockGrants, ids, hostIds, hostTenants)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Grant
+	var items []LockGrantsRow
 	for rows.Next() {
-		var i Grant
+		var i LockGrantsRow
 		if err := rows.Scan(
 			&i.ID,
 			&i.WorkspaceID,
@@ -134,6 +156,7 @@ func (q *Queries) LockGrants(ctx context.Context, ids []uuid.UUID, hostIds []int
 			&i.ExpiresAt,
 			&i.RevokedAt,
 			&i.CreatedAt,
+			&i.Busy,
 		); err != nil {
 			return nil, err
 		}

@@ -10,13 +10,20 @@ SELECT detail FROM events WHERE proposal_id = $1 AND sequence = $2;
 
 -- name: FeedHorizon :one
 -- Every transaction below this position has ended, so no event can still appear there.
-SELECT ((epoch << 44) + pg_snapshot_xmin(pg_current_snapshot())::text::bigint)::bigint FROM feed_epoch WHERE only_row;
+SELECT (base + pg_snapshot_xmin(pg_current_snapshot())::text::bigint)::bigint FROM feed_origin WHERE only_row;
 
--- name: LastEventBelow :one
-SELECT coalesce(max(position), 0)::bigint FROM events WHERE workspace_id = $1 AND position < @horizon::bigint;
+-- name: FeedEnd :one
+-- No cursor that this database gave out lies past frontier.
+SELECT (SELECT coalesce(max(e.position), 0) FROM events e
+        WHERE e.workspace_id = $1 AND e.position < o.base + pg_snapshot_xmin(pg_current_snapshot())::text::bigint)::bigint AS last_position,
+    (o.base + pg_snapshot_xmax(pg_current_snapshot())::text::bigint)::bigint AS frontier
+FROM feed_origin o WHERE o.only_row;
 
 -- name: AlignFeed :exec
-WITH here AS (
-    SELECT system_identifier || '/' || left(pg_walfile_name(pg_current_wal_lsn()), 8) AS server FROM pg_control_system()
-)
-UPDATE feed_epoch SET epoch = epoch + 1, server = here.server FROM here WHERE feed_epoch.server <> here.server;
+-- The migration that made feed_origin explains this. The stored events matter only if the clock has gone back.
+UPDATE feed_origin SET server_started_at = pg_postmaster_start_time(),
+    base = greatest(
+        (extract(epoch FROM clock_timestamp()) * 1000000)::bigint,
+        (SELECT max((SELECT max(e.position) FROM events e WHERE e.workspace_id = w.id)) + 1 FROM workspaces w)
+    ) - pg_current_xact_id()::text::bigint
+WHERE server_started_at <> pg_postmaster_start_time();

@@ -1,6 +1,6 @@
 -- name: LockRegistry :exec
 -- Registrations are rare and their rules span rows, so they take turns.
-SELECT pg_advisory_xact_lock(hashtext('govern registry'));
+SELECT pg_advisory_xact_lock(hashtext('govern registry ' || current_schema()));
 
 -- name: InsertHost :one
 WITH host AS (INSERT INTO hosts (workspace_id, name) VALUES ($1, $2) RETURNING *),

@@ -9,13 +9,20 @@ SELECT unnest(@id::uuid[]), unnest(@proposal_id::uuid[]), unnest(@grant_id::uuid
 ON CONFLICT (id) DO UPDATE SET state = excluded.state, redeemed_at = excluded.redeemed_at;
 
 -- name: LockGrants :many
--- Those named, and those that may cover a host and tenant. In id order, or two transactions deadlock.
-SELECT * FROM grants WHERE id = ANY(@ids::uuid[] || ARRAY(
-    SELECT g.id FROM grants g
-    WHERE g.host_id = ANY(@host_ids::bigint[]) AND coalesce(g.host_tenant, '') = ANY(@host_tenants::text[])
-        AND g.revoked_at IS NULL AND (g.expires_at IS NULL OR g.expires_at > now())
-))
-ORDER BY id FOR NO KEY UPDATE;
+-- Those named, and those that may cover a host and tenant, oldest first. One that another transaction holds comes unlocked.
+WITH wanted AS (
+    SELECT @ids::uuid[] || ARRAY(
+        SELECT g.id FROM grants g
+        WHERE g.host_id = ANY(@host_ids::bigint[]) AND coalesce(g.host_tenant, '') = ANY(@host_tenants::text[])
+            AND g.revoked_at IS NULL AND (g.expires_at IS NULL OR g.expires_at > now())
+    ) AS ids
+), locked AS (
+    SELECT * FROM grants WHERE id = ANY((SELECT ids FROM wanted)::uuid[]) FOR NO KEY UPDATE SKIP LOCKED
+)
+SELECT *, false AS busy FROM locked
+UNION ALL
+SELECT *, true FROM grants WHERE id = ANY((SELECT ids FROM wanted)::uuid[]) AND id <> ALL(ARRAY(SELECT id FROM locked))
+ORDER BY 1;
 
 -- name: StoreGrantUse :exec
 UPDATE grants SET used = $2 WHERE id = $1;
