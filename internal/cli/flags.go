@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/tonetify/govern/internal/govern"
@@ -18,7 +19,7 @@ func (f *filterText) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// moment is a flag's time, given in RFC 3339 or as how long ago it was.
+// moment is a flag's time, given with its zone or as how long ago it was.
 type moment time.Time
 
 func (m *moment) UnmarshalText(text []byte) error {
@@ -26,9 +27,9 @@ func (m *moment) UnmarshalText(text []byte) error {
 		*m = moment(time.Now().Add(-ago))
 		return nil
 	}
-	t, err := govern.ParseTime("", string(text))
+	t, err := govern.ParseTime("the value", string(text))
 	if err != nil {
-		return errors.New("must be a time such as 2027-01-02T09:30:00Z, or how long ago, such as 90m or 48h")
+		return fmt.Errorf("%w, or say how long ago, such as 90m or 48h", err)
 	}
 	*m = moment(t)
 	return nil

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tonetify/govern/internal/govern"
+	"github.com/tonetify/govern/internal/strictjson"
 )
 
 type grantCommand struct {
@@ -18,8 +19,8 @@ type grantCommand struct {
 type grantCreate struct {
 	Host       string         `required:"" help:"The host that may execute." placeholder:"NAME"`
 	Kinds      []string       `required:"" help:"The kinds of proposal that it covers." placeholder:"KIND"`
-	Profile    *string        `help:"Cover only this profile's proposals."`
-	Tenant     *string        `help:"Cover only this host tenant's proposals." aliases:"host-tenant"`
+	Profile    *strictjson.ID `help:"Cover only this profile's proposals."`
+	Tenant     *strictjson.ID `help:"Cover only this host tenant's proposals." aliases:"host-tenant"`
 	MaxPermits *int64         `help:"The most permits that it gives." placeholder:"N"`
 	ExpiresAt  *string        `xor:"expiry" help:"When it ends, in RFC 3339." placeholder:"TIME"`
 	ExpiresIn  *time.Duration `xor:"expiry" help:"How long it lasts." placeholder:"720h"`
@@ -30,11 +31,12 @@ func (grantCreate) Help() string {
 }
 
 func (c grantCreate) Run(s *session) error {
-	request := govern.GrantRequest{
-		Host: c.Host, Kinds: c.Kinds, Profile: c.Profile, HostTenant: c.Tenant, MaxPermits: c.MaxPermits, ExpiresAt: c.ExpiresAt,
+	request := govern.GrantRequest{Host: c.Host, Kinds: c.Kinds, Profile: c.Profile, HostTenant: c.Tenant, MaxPermits: c.MaxPermits}
+	if c.ExpiresAt != nil {
+		request.ExpiresAt = strictjson.Quote(*c.ExpiresAt)
 	}
 	if c.ExpiresIn != nil {
-		request.ExpiresAt = new(time.Now().Add(*c.ExpiresIn).Format(time.RFC3339Nano))
+		request.ExpiresAt = strictjson.Quote(time.Now().Add(*c.ExpiresIn).Format(time.RFC3339Nano))
 	}
 	a, operator, err := s.open()
 	if err != nil {

@@ -92,6 +92,8 @@ func TestFiltersAndSearch(t *testing.T) {
 		"host_ref=" + text:                  {closing},
 		"created_after=2020-01-01T00:00":    both,
 		"created_after=2999-01-01T00:00":    nil,
+		"created_after=2020-01-01T00:00:30": both,
+		"created_after=2999-01-01T00:00+08": nil,
 		"created_before=2020-01-01T00:00":   nil,
 		"q=+" + text:                        both,
 		"q=" + text + "&host=desk":          {closing},

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -40,9 +41,16 @@ func listProposals(v *visit) error {
 		IdempotencyKey: field("idempotency_key", "Idempotency key", "text"),
 		HostRef:        field("host_ref", "Host reference", "text"),
 	}
+	timeField := func(name, label string) (time.Time, error) {
+		t, err := readTime(name, field(name, label, "datetime-local"))
+		if !t.IsZero() { // a browser would blank any other form, and so drop the filter from the next search
+			list.Fields[len(list.Fields)-1].Value = strings.TrimSuffix(t.Format("2006-01-02T15:04:05.999"), ":00")
+		}
+		return t, err
+	}
 	var afterErr, beforeErr error
-	filter.CreatedAfter, afterErr = readTime("created_after", field("created_after", "Created after (UTC)", "datetime-local"))
-	filter.CreatedBefore, beforeErr = readTime("created_before", field("created_before", "Created before (UTC)", "datetime-local"))
+	filter.CreatedAfter, afterErr = timeField("created_after", "Created after (UTC)")
+	filter.CreatedBefore, beforeErr = timeField("created_before", "Created before (UTC)")
 	if err := cmp.Or(afterErr, beforeErr, govern.CheckOptionalName("the search", list.Search)); err != nil {
 		return err
 	}
@@ -62,13 +70,12 @@ func listProposals(v *visit) error {
 	return v.show("proposals", "Proposals", list)
 }
 
-// readTime reads what a browser's date field sends, as UTC.
+// readTime reads a time from a link, or from a browser's date field, which has no zone and is labelled UTC.
 func readTime(field, text string) (time.Time, error) {
-	t, err := time.Parse("2006-01-02T15:04", text)
-	if err != nil && text != "" {
-		return t, govern.Invalid(field, "must be a time in UTC, such as 2027-01-02T09:30")
+	if t, err := govern.ParseTime(field, text+"Z"); err == nil || text == "" {
+		return t, nil
 	}
-	return t, nil
+	return govern.ParseQueryTime(field, text)
 }
 
 // search lists the proposals within the filter that have the text, if there is one, as their key or their host_ref.

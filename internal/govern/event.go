@@ -67,26 +67,29 @@ func (e Event) shortReason() *string { return OrNil(strictjson.Clip(e.Reason, Ma
 // sentDetail is what callbacks and receipts have in common.
 type sentDetail struct {
 	ContractVersion *string        `json:"contract_version"`
-	IdempotencyKey  string         `json:"idempotency_key"`
+	IdempotencyKey  strictjson.ID  `json:"idempotency_key"`
 	Actor           jsontext.Value `json:"actor"`
 	Reason          string         `json:"reason"`
-	OccurredAt      *string        `json:"occurred_at"`
+	OccurredAt      jsontext.Value `json:"occurred_at"`
 	Evidence        jsontext.Value `json:"evidence"`
 }
 
 func (sent sentDetail) fill(e *Event, headerKey string) error {
 	var keyErr, timeErr error
-	e.IdempotencyKey, keyErr = idempotencyKey(headerKey, sent.IdempotencyKey)
+	e.IdempotencyKey, keyErr = idempotencyKey(headerKey, string(sent.IdempotencyKey))
 	e.OccurredAt, timeErr = optionalTime("occurred_at", sent.OccurredAt)
+	if e.OccurredAt != nil && e.OccurredAt.IsZero() {
+		e.OccurredAt = nil // Go and .NET write the year 1 for a time that was never set
+	}
 	e.Reason = sent.Reason
 	if strictjson.Present(sent.Evidence) {
 		e.Evidence = sent.Evidence
 	}
 	if strictjson.Present(sent.Actor) {
-		if kind := sent.Actor.Kind(); kind != jsontext.KindString && kind != jsontext.KindBeginObject || len(sent.Actor) > MaxActorBytes {
+		e.Actor = strictjson.EmptyArrayAsObject(strictjson.WholeNumberAsString(sent.Actor))
+		if kind := e.Actor.Kind(); kind != jsontext.KindString && kind != jsontext.KindBeginObject || len(e.Actor) > MaxActorBytes {
 			return Invalid("actor", "must be a string or an object of at most %d bytes", MaxActorBytes)
 		}
-		e.Actor = sent.Actor
 	}
 	return cmp.Or(keyErr, timeErr)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -23,14 +22,17 @@ func Decode(body []byte, into any) error { return decode(body, "", into, closed)
 
 // decode reads data, which stands at the dotted path in its request.
 func decode(data []byte, path string, into any, opts ...json.Options) error {
-	err := strictjson.Unmarshal(data, into, opts...)
+	err := strictjson.Unmarshal(data, into, append(opts, strictjson.Habits)...)
 	if wrong, ok := errors.AsType[*strictjson.FieldError](err); ok {
 		return Invalid(cmp.Or(strings.Trim(path+"."+wrong.Field, "."), "body"), "%s", wrong.Problem)
 	}
-	if err != nil {
-		return Errorf(CodeInvalidJSON, "not valid UTF-8 JSON: %v", err)
+	if err == nil {
+		return nil
 	}
-	return nil
+	if cause := strictjson.OtherFormat(data); cause != "" {
+		return Errorf(CodeInvalidJSON, "%s (%v)", cause, err)
+	}
+	return Errorf(CodeInvalidJSON, "not valid UTF-8 JSON: %v", err)
 }
 
 // CheckName applies the one rule for keys, ids, names and references.
@@ -60,14 +62,14 @@ func CheckOptionalName(field, name string) error {
 
 // givenName checks a name whose absence widens something, so that an empty
 // string, as from an unset variable, cannot pass for absence.
-func givenName(field string, name *string) (string, error) {
+func givenName[S ~string](field string, name *S) (string, error) {
 	if name == nil {
 		return "", nil
 	}
 	if *name == "" {
 		return "", Invalid(field, "must not be empty; leave it out, or send null")
 	}
-	return *name, CheckName(field, *name)
+	return string(*name), CheckName(field, string(*name))
 }
 
 func checkNames(field string, names []string) error {
@@ -94,23 +96,6 @@ func ReadReference(field string, value jsontext.Value) (string, error) {
 	return givenName(field, &text)
 }
 
-// ParseTime reads an RFC 3339 time with a zone.
-func ParseTime(field, text string) (time.Time, error) {
-	t, err := time.Parse(time.RFC3339, strings.ToUpper(text))
-	if t = t.UTC(); err != nil || t.Year() < 1 || t.Year() > 9999 {
-		return t, Invalid(field, "must be an RFC 3339 time with a zone, such as 2027-01-02T09:30:00Z")
-	}
-	return t, nil
-}
-
-func optionalTime(field string, text *string) (*time.Time, error) {
-	if text == nil {
-		return nil, nil
-	}
-	t, err := ParseTime(field, *text)
-	return &t, err
-}
-
 // ParseID reads the id of a record. Text that is no id names no record.
 func ParseID(what, text string) (uuid.UUID, error) {
 	id, err := uuid.Parse(text)
@@ -123,15 +108,19 @@ func ParseID(what, text string) (uuid.UUID, error) {
 // NewID returns an id that sorts by the time it was made.
 func NewID() uuid.UUID { return uuid.Must(uuid.NewV7()) }
 
-// objectOrEmpty returns value if it is an object, and {} if it is absent.
+// objectOrEmpty returns value if it is an object, and {} if it is absent or [].
 func objectOrEmpty(field string, value jsontext.Value) (jsontext.Value, error) {
 	if !strictjson.Present(value) {
 		return jsontext.Value("{}"), nil
 	}
-	if value.Kind() != jsontext.KindBeginObject {
+	switch value = strictjson.EmptyArrayAsObject(value); value.Kind() {
+	case jsontext.KindBeginObject:
+		return value, nil
+	case jsontext.KindString:
+		return nil, Invalid(field, "must be a JSON object, not a string; it may have been encoded twice")
+	default:
 		return nil, Invalid(field, "must be a JSON object")
 	}
-	return value, nil
 }
 
 // idempotencyKey settles the key of a request that may carry it in two places.

@@ -77,6 +77,7 @@ func FuzzReadProposal(f *testing.F) {
 	f.Add([]byte(start+`,"payload":{"z":9007199254740993, "a":1.10,"e":1e400},"metadata":{"m":null},"expires_in":0.5}`), "k")
 	f.Add([]byte(start+`,"runtime_context":{"host_organization_slug":"t","host_context":{"\u0061":[]}}}`), "鍵")
 	f.Add([]byte(start+`,"expires_at":"2027-01-02t09:30:00+08:00","payload":{"s":"\ud83d"}}`), "\xff")
+	f.Add([]byte(start+`,"runtime_context":{"host_context":{"organization_slug":42}},"payload":[ ],"expires_in":"60","idempotency_key":7}`), "7")
 	f.Fuzz(func(t *testing.T, body []byte, header string) {
 		request, err := govern.ReadProposal(fuzzKey, body, header)
 		if !readerAccepted(t, err) {
@@ -94,7 +95,7 @@ func FuzzReadProposal(f *testing.F) {
 			t.Fatalf("the request or its delivery is not JSON: %s", draft.Body)
 		}
 		for _, name := range []string{"display", "payload", "context_snapshot", "review_payload"} {
-			if written := sent.Get(name); strictjson.Present(written) && !bytes.Equal(written, delivered.Get(name)) {
+			if written := sent.Get(name); written.Kind() == jsontext.KindBeginObject && !bytes.Equal(written, delivered.Get(name)) {
 				t.Fatalf("%s is delivered as %s", written, delivered.Get(name))
 			}
 		}

@@ -5,7 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
+
+	"github.com/tonetify/govern/internal/strictjson"
 )
 
 // Grant is an admin's standing authority for a host to execute some kinds of action.
@@ -61,18 +64,18 @@ func (g *Grant) use(permits int64) {
 
 // GrantRequest describes a grant to create. Nil means no restriction.
 type GrantRequest struct {
-	Host       string   `json:"host"`
-	Kinds      []string `json:"kinds"`
-	Profile    *string  `json:"bot_profile_id"`
-	HostTenant *string  `json:"host_tenant"`
-	MaxPermits *int64   `json:"max_permits"`
-	ExpiresAt  *string  `json:"expires_at"`
+	Host       string         `json:"host"`
+	Kinds      []string       `json:"kinds"`
+	Profile    *strictjson.ID `json:"bot_profile_id"`
+	HostTenant *strictjson.ID `json:"host_tenant"`
+	MaxPermits *int64         `json:"max_permits"`
+	ExpiresAt  jsontext.Value `json:"expires_at"`
 }
 
 // Grant checks the request and returns the grant, which still lacks its Reach.
 func (r GrantRequest) Grant(now time.Time) (*Grant, error) {
-	_, profileErr := givenName("bot_profile_id", r.Profile)
-	_, tenantErr := givenName("host_tenant", r.HostTenant)
+	profile, profileErr := givenName("bot_profile_id", r.Profile)
+	tenant, tenantErr := givenName("host_tenant", r.HostTenant)
 	expiresAt, timeErr := optionalTime("expires_at", r.ExpiresAt)
 	switch err := cmp.Or(CheckName("host", r.Host), checkNames("kinds", r.Kinds), profileErr, tenantErr, timeErr); {
 	case err != nil:
@@ -83,7 +86,7 @@ func (r GrantRequest) Grant(now time.Time) (*Grant, error) {
 		return nil, Invalid("expires_at", "is in the past")
 	}
 	return &Grant{
-		ID: NewID(), Host: r.Host, Kinds: r.Kinds, Profile: r.Profile, HostTenant: r.HostTenant,
+		ID: NewID(), Host: r.Host, Kinds: r.Kinds, Profile: OrNil(profile), HostTenant: OrNil(tenant),
 		MaxPermits: r.MaxPermits, Left: r.MaxPermits, ExpiresAt: expiresAt, CreatedAt: now,
 	}, nil
 }

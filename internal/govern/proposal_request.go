@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/tonetify/govern/internal/strictjson"
 )
 
 // ProposalRequest is a well-formed request to create a proposal. Whether its
@@ -23,25 +25,25 @@ type ProposalRequest struct {
 // ReadProposal reads the body of a create, and its Idempotency-Key header.
 func ReadProposal(key Key, body []byte, headerKey string) (*ProposalRequest, error) {
 	var sent struct {
-		Profile         string         `json:"bot_profile_id"`
+		Profile         strictjson.ID  `json:"bot_profile_id"`
 		Kind            string         `json:"kind"`
-		IdempotencyKey  string         `json:"idempotency_key"`
+		IdempotencyKey  strictjson.ID  `json:"idempotency_key"`
 		RuntimeContext  sentContext    `json:"runtime_context"`
 		Display         jsontext.Value `json:"display"`
 		Payload         jsontext.Value `json:"payload"`
 		ContextSnapshot jsontext.Value `json:"context_snapshot"`
 		ReviewPayload   jsontext.Value `json:"review_payload"`
 		Metadata        jsontext.Value `json:"metadata"`
-		ExpiresAt       *string        `json:"expires_at"`
+		ExpiresAt       jsontext.Value `json:"expires_at"`
 		ExpiresIn       *float64       `json:"expires_in"`
 	}
 	err := Decode(body, &sent)
-	if err = cmp.Or(err, CheckName("bot_profile_id", sent.Profile), CheckName("kind", sent.Kind)); err != nil {
+	if err = cmp.Or(err, CheckName("bot_profile_id", string(sent.Profile)), CheckName("kind", sent.Kind)); err != nil {
 		return nil, err
 	}
-	r := &ProposalRequest{Substance: Substance{Kind: sent.Kind, Profile: sent.Profile}, ExpiresIn: sent.ExpiresIn}
+	r := &ProposalRequest{Substance: Substance{Kind: sent.Kind, Profile: string(sent.Profile)}, ExpiresIn: sent.ExpiresIn}
 	var errs [9]error
-	r.IdempotencyKey, errs[0] = idempotencyKey(headerKey, sent.IdempotencyKey)
+	r.IdempotencyKey, errs[0] = idempotencyKey(headerKey, string(sent.IdempotencyKey))
 	r.RuntimeContext, errs[1] = sent.RuntimeContext.resolve(key)
 	r.Display, errs[2] = objectOrEmpty("display", sent.Display)
 	r.Title, errs[3] = readTitle(r.Display)

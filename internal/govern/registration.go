@@ -44,7 +44,7 @@ func ReadRegistration(file []byte) (*Registration, error) {
 		return nil, err
 	}
 	var profile struct {
-		ID string `json:"id"`
+		ID strictjson.ID `json:"id"`
 	}
 	err = cmp.Or(
 		refusePlaintextSecrets(data),
@@ -52,12 +52,12 @@ func ReadRegistration(file []byte) (*Registration, error) {
 		checkContractVersion(sent.ContractVersion),
 		CheckName("host", sent.Host),
 		decode(sent.Profile.JSON(), "bot_profile", &profile),
-		CheckName("bot_profile.id", profile.ID),
+		CheckName("bot_profile.id", string(profile.ID)),
 	)
 	if err != nil {
 		return nil, err
 	}
-	r := &Registration{Host: sent.Host, Profile: profile.ID}
+	r := &Registration{Host: sent.Host, Profile: string(profile.ID)}
 	if r.Policy, err = readPolicy(sent.Profile.Get("proposal_policy")); err != nil {
 		return nil, err
 	}
@@ -90,6 +90,7 @@ func (r *Registration) document(envelope, profile, capabilities strictjson.Objec
 	if err != nil {
 		return nil, err
 	}
+	profile.Set("id", strictjson.WholeNumberAsString(profile.Get("id")))
 	profile.Set("proposal_policy", policy)
 	profile.Set("host", strictjson.Quote(r.Host))
 	profile.Set("capabilities", capabilities.JSON())

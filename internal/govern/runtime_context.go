@@ -21,7 +21,7 @@ type RuntimeContext struct {
 type sentContext struct {
 	Workspace   *string        `json:"organization_slug"`
 	HostContext jsontext.Value `json:"host_context"`
-	HostTenant  *string        `json:"host_organization_slug"`
+	HostTenant  *strictjson.ID `json:"host_organization_slug"`
 }
 
 // resolve checks the context against the key, and puts the tenant in both of its places.
@@ -34,27 +34,29 @@ func (sent sentContext) resolve(key Key) (RuntimeContext, error) {
 	if err != nil {
 		return RuntimeContext{}, err
 	}
-	var inside struct {
-		Tenant *string `json:"organization_slug"`
+	var written struct {
+		Tenant jsontext.Value `json:"organization_slug"`
 	}
-	if err := decode(hostContext, "runtime_context.host_context", &inside); err != nil {
-		return RuntimeContext{}, err
+	var inside *strictjson.ID
+	if err = decode(hostContext, "runtime_context.host_context", &written); strictjson.Present(written.Tenant) {
+		err = decode(written.Tenant, tenantField, &inside)
 	}
-	tenant, tenantErr := givenName(tenantField, inside.Tenant)
+	tenant, tenantErr := givenName(tenantField, inside)
 	beside, besideErr := givenName("runtime_context.host_organization_slug", sent.HostTenant)
-	if err := cmp.Or(tenantErr, besideErr); err != nil {
+	if err := cmp.Or(err, tenantErr, besideErr); err != nil {
 		return RuntimeContext{}, err
 	}
-	switch {
-	case tenant == "" && beside != "":
+	if tenant != "" && beside != "" && beside != tenant {
+		return RuntimeContext{}, FieldErrorf(CodeHostTenantConflict, "runtime_context.host_organization_slug",
+			"differs from %s; send one, or make them equal", tenantField)
+	}
+	// However the tenant came, even as a number, the host and the fingerprint see the same string in the context.
+	if tenant = cmp.Or(tenant, beside); tenant != "" && written.Tenant.Kind() != jsontext.KindString {
 		var members strictjson.Object
 		if err := decode(hostContext, "runtime_context.host_context", &members); err != nil {
 			return RuntimeContext{}, err
 		}
-		tenant, hostContext = beside, withTenant(members, beside)
-	case beside != "" && beside != tenant:
-		return RuntimeContext{}, FieldErrorf(CodeHostTenantConflict, "runtime_context.host_organization_slug",
-			"differs from %s; send one, or make them equal", tenantField)
+		hostContext = withTenant(members, tenant)
 	}
 	return RuntimeContext{Workspace: key.Workspace, HostContext: hostContext, HostTenant: tenant}, nil
 }

@@ -64,8 +64,7 @@ func (q *query) filter(name string) string {
 func (q *query) time(name string) (t time.Time) {
 	if text := q.filter(name); text != "" {
 		var err error
-		// A zone's plus sign that was not escaped arrives as a space.
-		t, err = govern.ParseTime(name, strings.ReplaceAll(text, " ", "+"))
+		t, err = govern.ParseQueryTime(name, text)
 		q.fail(err)
 	}
 	return t
@@ -91,8 +90,10 @@ func (q *query) wait() time.Duration {
 	return time.Duration(min(seconds, govern.MaxWait.Seconds()) * float64(time.Second))
 }
 
+// statuses reads a list, which clients write with commas or by repeating the parameter.
 func (q *query) statuses(name, fallback string) (statuses []govern.Status) {
-	for text := range strings.SplitSeq(cmp.Or(q.text(name), fallback), ",") {
+	q.known = append(q.known, name)
+	for text := range strings.SplitSeq(cmp.Or(strings.Join(q.values[name], ","), fallback), ",") {
 		status, err := govern.ParseStatus(name, text)
 		q.fail(err)
 		statuses = append(statuses, status)

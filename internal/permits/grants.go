@@ -19,7 +19,7 @@ func (s *Service) CreateGrant(ctx context.Context, by govern.Key, request govern
 		return nil, err
 	}
 	return grant, s.db.InTx(ctx, func(tx postgres.Tx) error {
-		grant.Reach, err = registry.Narrow(ctx, tx.Store, by.Reach, request.Host, *cmp.Or(request.Profile, new("")))
+		grant.Reach, err = registry.Narrow(ctx, tx.Store, by.Reach, request.Host, *cmp.Or(grant.Profile, new("")))
 		if refusal, ok := errors.AsType[*govern.Error](err); ok && refusal.Code == govern.CodeNotFound {
 			refusal.Code = govern.CodeInvalidRequest // it is the body that is wrong, not the path
 		}

@@ -132,10 +132,16 @@ func fieldError(err *json.SemanticError) *FieldError {
 	return &FieldError{Field: Path(err.JSONPointer), Problem: problem}
 }
 
+func isObject(t reflect.Type) bool {
+	return t.Kind() == reflect.Struct || t == reflect.TypeFor[Object]()
+}
+
 func describe(t reflect.Type) string {
 	switch kind := t.Kind(); {
-	case kind == reflect.Struct, t == reflect.TypeFor[Object]():
+	case isObject(t):
 		return "a JSON object"
+	case t == reflect.TypeFor[ID]():
+		return "a string, or a whole number in plain digits"
 	case kind == reflect.String:
 		return "a string"
 	case kind == reflect.Bool:
