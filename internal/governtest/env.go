@@ -47,8 +47,23 @@ func New(t testing.TB, settings ...string) *Env {
 // NewWithoutWorker returns an installation that stores proposals and delivers none.
 func NewWithoutWorker(t testing.TB, settings ...string) *Env {
 	t.Helper()
+	return newEnv(t, NewDatabase(t), settings)
+}
+
+// Install is NewWithoutWorker on a database that the test has prepared. It runs govern migrate there.
+func Install(t testing.TB, databaseURL string, settings ...string) *Env {
+	t.Helper()
+	bare := &Env{T: t, Settings: append([]string{"DATABASE_URL=" + databaseURL}, settings...)}
+	if out := bare.CLI("migrate"); out.Code != 0 {
+		t.Fatalf("govern migrate: %s", out.Stderr)
+	}
+	return newEnv(t, databaseURL, settings)
+}
+
+func newEnv(t testing.TB, databaseURL string, settings []string) *Env {
+	t.Helper()
 	e := &Env{T: t, log: &logBuffer{}, Settings: append([]string{
-		"DATABASE_URL=" + NewDatabase(t),
+		"DATABASE_URL=" + databaseURL,
 		"GOVERN_ENCRYPTION_KEYS=" + secret.NewKey(),
 		"GOVERN_ALLOW_NETWORKS=127.0.0.0/8",
 		"GOVERN_RETRY_BASE=50ms",
@@ -91,10 +106,18 @@ func (e *Env) Getenv(overrides ...string) func(string) string {
 // Open returns what another process would have: its own connections, caches and batches.
 func (e *Env) Open(overrides ...string) *app.App {
 	e.T.Helper()
+	a := e.New(overrides...)
+	e.Must(a.DB.Check(e.T.Context()))
+	return a
+}
+
+// New is Open for a process that has yet to connect.
+func (e *Env) New(overrides ...string) *app.App {
+	e.T.Helper()
 	cfg, err := config.Load(e.Getenv(overrides...))
 	e.Must(err)
 	log := slog.New(slog.NewJSONHandler(e.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
-	a, err := app.Open(e.T.Context(), "govern test", cfg, log)
+	a, err := app.New(e.T.Context(), "govern test", cfg, log)
 	e.Must(err)
 	e.T.Cleanup(a.Close)
 	return a

@@ -15,9 +15,10 @@ import (
 type DatabaseProxy struct {
 	Setting string // the DATABASE_URL=… that goes through the proxy
 
-	mu    sync.Mutex
-	links []*Link
-	fault func(*Link) // befalls each new link
+	mu     sync.Mutex
+	links  []*Link
+	fault  func(*Link) // befalls each new link
+	target string      // where new links lead
 }
 
 // Link is one connection through a DatabaseProxy.
@@ -41,12 +42,12 @@ func (e *Env) DatabaseProxy() *DatabaseProxy {
 		Scheme: "postgres", User: url.UserPassword(config.User, config.Password),
 		Host: listener.Addr().String(), Path: config.Database, RawQuery: "sslmode=disable",
 	}
-	p := &DatabaseProxy{Setting: "DATABASE_URL=" + proxied.String()}
+	p := &DatabaseProxy{Setting: "DATABASE_URL=" + proxied.String(), target: address}
 
 	var running sync.WaitGroup
 	running.Go(func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			server, err := net.Dial(network, address) //nolint:noctx // it must serve until the cleanups are over
+			server, err := net.Dial(network, p.currentTarget()) //nolint:noctx // it must serve until the cleanups are over
 			if err != nil {
 				client.Close()
 				continue
@@ -72,6 +73,20 @@ func (p *DatabaseProxy) add(link *Link) *Link {
 	}
 	p.links = append(p.links, link)
 	return link
+}
+
+func (p *DatabaseProxy) currentTarget() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.target
+}
+
+// LeadTo cuts every link, and leads new ones to another server, as a load balancer or a DNS record can.
+func (p *DatabaseProxy) LeadTo(address string) {
+	p.mu.Lock()
+	p.target = address
+	p.mu.Unlock()
+	p.Mend()
 }
 
 // Break applies a fault to every link, and to each new one until Mend.

@@ -13,7 +13,7 @@ func (e *Env) Hold(sql string, args ...any) (release func()) {
 	e.Must(err)
 	release = func() { _ = conn.Close(context.Background()) } // closing rolls back, and is safe to repeat
 	e.T.Cleanup(release)
-	_, err = conn.Exec(e.T.Context(), "BEGIN; SET search_path = "+e.App.Config.Database.Schema)
+	_, err = conn.Exec(e.T.Context(), "BEGIN; SET search_path = "+pgx.Identifier{e.App.Config.Database.Schema}.Sanitize())
 	e.Must(err)
 	_, err = conn.Exec(e.T.Context(), sql, args...)
 	e.Must(err)

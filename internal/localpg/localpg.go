@@ -60,6 +60,9 @@ type Options struct {
 	Dir string
 	// Parameters are extra server settings, such as max_connections.
 	Parameters map[string]string
+
+	// Env holds extra variables for the server, as NAME=value.
+	Env []string
 }
 
 // Server is a running PostgreSQL.
@@ -81,7 +84,7 @@ func Start(ctx context.Context, opts Options) (*Server, error) {
 	defer cancel()
 
 	for attempt := 1; ; attempt++ {
-		s, err := launch(ctx, c, opts.Parameters)
+		s, err := launch(ctx, c, opts)
 		if err == nil {
 			return s, nil
 		}
@@ -106,14 +109,14 @@ func (s *Server) halt() {
 	<-s.exited
 }
 
-func launch(ctx context.Context, c *cluster, parameters map[string]string) (*Server, error) {
+func launch(ctx context.Context, c *cluster, opts Options) (*Server, error) {
 	port, err := choosePort(ctx, c.path(portFile))
 	if err != nil {
 		return nil, err
 	}
 	args := []string{"-c", supervise, "sh", c.binaries.path("postgres"), "-D", c.serverPath(dataFolder)}
-	for _, name := range slices.Sorted(maps.Keys(parameters)) {
-		args = append(args, "-c", name+"="+parameters[name])
+	for _, name := range slices.Sorted(maps.Keys(opts.Parameters)) {
+		args = append(args, "-c", name+"="+opts.Parameters[name])
 	}
 	// These come last so that no parameter can open the server to the network.
 	args = append(args, "-h", "127.0.0.1", "-p", port, "-k", "")
@@ -125,7 +128,7 @@ func launch(ctx context.Context, c *cluster, parameters map[string]string) (*Ser
 	defer log.Close()
 
 	cmd := c.command(context.WithoutCancel(ctx), "/bin/sh", args...)
-	cmd.Stderr = log
+	cmd.Env, cmd.Stderr = append(cmd.Env, opts.Env...), log
 	leash, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"io"
 	"net"
@@ -129,11 +130,13 @@ func troubleOfRefusal(refusal *pgconn.PgError, connecting bool) *Trouble {
 
 func troubleOfNetwork(err error) *Trouble {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, misnamed := errors.AsType[x509.HostnameError](err)
+	_, unknownCA := errors.AsType[x509.UnknownAuthorityError](err)
 	_, unresolved := errors.AsType[*net.DNSError](err)
 	operation, isOperation := errors.AsType[*net.OpError](err)
 	network, isNetwork := errors.AsType[net.Error](err)
 	switch {
-	case untrusted, isOperation && operation.Op == "remote error":
+	case untrusted, misnamed, unknownCA, isOperation && operation.Op == "remote error":
 		return errTLS
 	case unresolved:
 		return errUnresolved
