@@ -39,7 +39,7 @@ func (w *Worker) rescueOrphans(ctx context.Context) error {
 // sweep walks the backlog, a stretch at a time, for deliveries whose job was lost, cancelled or discarded.
 func (w *Worker) sweep(ctx context.Context) error {
 	for {
-		lost, next, err := w.DB.Hot.SweepBacklog(ctx, w.sweepAt, time.Now().Add(-w.jobTimeout()), sweepSize)
+		lost, next, err := w.DB.Hot.SweepBacklog(ctx, w.sweepAt, w.DB.Clock.ServerNow().Add(-w.jobTimeout()), sweepSize)
 		if err != nil {
 			return err
 		}
