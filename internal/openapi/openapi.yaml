@@ -6,6 +6,8 @@ info:
   description: |
     A body is read as JSON whatever its `Content-Type`, and `null` means absent. Times are RFC 3339; Govern writes them in
     UTC, to the millisecond. Replies and the requests that Govern sends may gain fields, so ignore those you do not know.
+    Requests are described in their clean form. Govern also reads what other languages write for the same value: `[]` for
+    `{}`, a whole number for a tenant or an idempotency key, and a time with a zone as the language prints it.
     Any request may carry W3C's `traceparent` and `tracestate`.
 
     Errors are RFC 9457 problems with a stable `code`. A record outside a key's reach is 404, and an action outside its
@@ -53,7 +55,7 @@ paths:
         '200':
           description: The same key and content were stored before. This is that proposal as it is now.
           headers: &replayed
-            Idempotent-Replayed: {required: true, schema: {const: 'true'}}
+            Idempotent-Replayed: {required: true, schema: {type: string, const: 'true'}}
           content: *proposalContent
         '403': &forbiddenOrWrongWorkspace
           description: The key may not do this, or `runtime_context.organization_slug` is not its workspace.
@@ -211,7 +213,7 @@ paths:
         '200':
           description: Stored, now or before, even if it contradicts another fact.
           headers:
-            Idempotent-Replayed: {description: Present if it was stored before., schema: {const: 'true'}}
+            Idempotent-Replayed: {description: Present if it was stored before., schema: {type: string, const: 'true'}}
           content:
             application/json:
               schema:
@@ -260,7 +262,7 @@ paths:
                 properties:
                   data:
                     type: array
-                    items: {oneOf: [$ref: '#/components/schemas/Fact', $ref: '#/components/schemas/Receipt']}
+                    items: {$ref: '#/components/schemas/Event'}
                   next_cursor: {type: string, description: Present on an empty page too.}
         '409':
           description: The cursor is ahead of this database, as after a loss of data. Read again with no cursor.
@@ -609,7 +611,10 @@ paths:
                 properties:
                   invocation_id: *id
                   version: &optionalText {type: [string, 'null']}
-                  output: {description: "The tool's whole reply, or null if it was empty."}
+                  output:
+                    # oapi-codegen would read the numbers in any JSON as floats, which rounds ids and amounts.
+                    <<: &anyJSON {x-go-type: json.RawMessage}
+                    description: "The tool's whole reply, or null if it was empty."
               example: {invocation_id: 01a2b7c3-90f2-7b61-a4d8-0c5e21f7b3aa, version: '1', output: {advice: Refund both tickets.}}
         '403': *forbiddenOrWrongWorkspace
         '404': *notFound
@@ -667,7 +672,7 @@ paths:
       tags: [Service]
       summary: Read this document
       responses:
-        '200': {description: OpenAPI 3.1., content: {application/json: {schema: {type: object, required: [openapi]}}}}
+        '200': {description: OpenAPI 3.1., content: {application/json: {schema: {type: object, additionalProperties: true, required: [openapi]}}}}
         '503': *overloaded
 
   /registration.schema.json:
@@ -676,7 +681,7 @@ paths:
       tags: [Service]
       summary: Read the registration envelope's schema, for an editor
       responses:
-        '200': {description: JSON Schema 2020-12., content: {application/json: {schema: {type: object, required: [$schema]}}}}
+        '200': {description: JSON Schema 2020-12., content: {application/json: {schema: {type: object, additionalProperties: true, required: [$schema]}}}}
         '503': *overloaded
 
 webhooks:
@@ -713,7 +718,7 @@ webhooks:
                 type: object
                 additionalProperties: true
                 properties:
-                  host_ref: {type: [string, number], description: Names the host's record. It is kept as a string.}
+                  host_ref: {$ref: '#/components/schemas/Reference', description: Names the host's record.}
               example: {host_ref: review-88}
         default:
           description: A failed attempt, which is retried. A redirect is not followed.
@@ -760,7 +765,7 @@ components:
       name: wait
       in: query
       description: Seconds to hold the reply for. More than 60 counts as 60.
-      schema: {type: number, minimum: 0, default: 0}
+      schema: {type: number, format: double, minimum: 0, default: 0}
 
   responses:
     InvalidJSON:
@@ -771,7 +776,7 @@ components:
     Unauthenticated:
       description: The key is missing, unknown or revoked.
       headers:
-        WWW-Authenticate: {required: true, schema: {const: Bearer}}
+        WWW-Authenticate: {required: true, schema: {type: string, const: Bearer}}
       content:
         application/problem+json:
           schema: {$ref: '#/components/schemas/Problem', properties: {code: {enum: [unauthenticated]}}}
@@ -848,15 +853,21 @@ components:
       description: Any script, with no control characters and no space at either end.
     Status:
       description: Lowest first. A proposal has the highest among its facts.
+      type: string
       enum: [proposed, failed, delivered, accepted, expired, rejected, executed]
-    Outcome: {enum: [succeeded, failed]}
-    Actor: {type: [string, object, 'null'], description: 'Who did it, as the host sent it, in at most 4 KiB.'}
+    Outcome: {type: string, enum: [succeeded, failed]}
+    Actor:
+      description: Who did it, as the host sent it, in at most 4 KiB.
+      oneOf: [type: string, {type: object, additionalProperties: *anyJSON}, type: 'null']
+    Reference:
+      description: It is kept as a string.
+      oneOf: [type: string, {type: number, format: double}, type: 'null']
 
     Problem:
       type: object
       required: [type, title, status, code, detail]
       properties:
-        type: {const: 'about:blank'}
+        type: {type: string, const: 'about:blank'}
         title: {type: string}
         status: {type: integer}
         code: {type: string, description: Stable. Each response lists its own.}
@@ -882,12 +893,12 @@ components:
           additionalProperties: true
           properties:
             title: {type: string, minLength: 1}
-        payload: {type: [object, 'null'], description: The action's arguments.}
-        context_snapshot: {type: [object, 'null'], description: What the agent saw.}
-        review_payload: {type: [object, 'null'], description: 'Evidence for a reviewer, and never authority.'}
-        metadata: {type: [object, 'null'], description: The agent's own. No host sees it.}
+        payload: {<<: &optionalObject {type: [object, 'null'], additionalProperties: *anyJSON}, description: The action's arguments.}
+        context_snapshot: {<<: *optionalObject, description: What the agent saw.}
+        review_payload: {<<: *optionalObject, description: 'Evidence for a reviewer, and never authority.'}
+        metadata: {<<: *optionalObject, description: The agent's own. No host sees it.}
         expires_at: {type: [string, 'null'], format: date-time, description: Within a year. Send this or `expires_in`.}
-        expires_in: {type: [number, 'null'], exclusiveMinimum: 0, description: Seconds. The default is the profile's.}
+        expires_in: {type: [number, 'null'], format: double, minimum: 0.001, description: Seconds. The default is the profile's.}
 
     RuntimeContextRequest:
       type: [object, 'null']
@@ -907,7 +918,7 @@ components:
       required: [organization_slug, host_context, host_organization_slug]
       properties:
         organization_slug: {type: string, description: The workspace.}
-        host_context: {type: object, description: Its `organization_slug` is the host tenant.}
+        host_context: {<<: &object {type: object, additionalProperties: *anyJSON}, description: Its `organization_slug` is the host tenant.}
         host_organization_slug: {type: [string, 'null'], description: The host tenant again.}
 
     Delivery:
@@ -916,21 +927,21 @@ components:
                  context_snapshot, review_payload, permit_required, created_at, expires_at]
       properties:
         <<: &delivered
-          contract_version: {const: v1}
+          contract_version: {type: string, const: v1}
           id: *id
           idempotency_key: *name
           kind: *name
           host: *name
           bot_profile_id: *name
           runtime_context: {$ref: '#/components/schemas/RuntimeContext'}
-          display: {type: object}
-          payload: {type: object}
-          context_snapshot: {type: object}
-          review_payload: {type: object, description: 'Evidence for a reviewer, and never authority.'}
+          display: *object
+          payload: *object
+          context_snapshot: *object
+          review_payload: {<<: *object, description: 'Evidence for a reviewer, and never authority.'}
           permit_required: {type: boolean}
           created_at: *time
           expires_at: *time
-        status: {const: proposed}
+        status: {type: string, const: proposed}
       examples:
         - <<: &deliveredExample
             contract_version: v1
@@ -960,14 +971,14 @@ components:
       properties:
         <<: *delivered
         status: {$ref: '#/components/schemas/Status'}
-        metadata: {type: object, description: Absent for a host key.}
+        metadata: {<<: *object, description: Absent for a host key.}
         host_ref: *optionalText
         decision:
           type: [object, 'null']
           description: The highest of the `accepted`, `expired` and `rejected` facts.
           required: [status, actor, reason, at]
           properties:
-            status: {enum: [accepted, expired, rejected]}
+            status: {type: string, enum: [accepted, expired, rejected]}
             actor: {$ref: '#/components/schemas/Actor'}
             reason: *optionalText
             at: *time
@@ -984,7 +995,7 @@ components:
           type: object
           required: [state, attempts, next_attempt_at, last_error]
           properties:
-            state: {enum: [pending, retrying, delivered, failed, stopped]}
+            state: {type: string, enum: [pending, retrying, delivered, failed, stopped]}
             attempts: {type: integer}
             next_attempt_at: &optionalTime {type: [string, 'null'], format: date-time}
             last_error: {type: [string, 'null'], description: In Govern's words. It never quotes the sink.}
@@ -1009,17 +1020,17 @@ components:
           required: [status, writer]
           additionalProperties: true
           properties:
-            status: {enum: [accepted, rejected, executed, expired]}
-            writer: {enum: [surface, host]}
+            status: {type: string, enum: [accepted, rejected, executed, expired]}
+            writer: {type: string, enum: [surface, host]}
             proposal_id: {type: [string, 'null'], description: Must be the path's.}
-            host_ref: {type: [string, number, 'null']}
+            host_ref: {$ref: '#/components/schemas/Reference'}
             <<: &reported
-              contract_version: {enum: [v1, null]}
+              contract_version: {type: [string, 'null'], enum: [v1, null]}
               idempotency_key: {type: [string, 'null'], maxLength: 255, description: Unique in the proposal.}
               actor: {$ref: '#/components/schemas/Actor'}
               reason: *optionalText
               occurred_at: *optionalTime
-              evidence: {description: Any JSON.}
+              evidence: {<<: *anyJSON, description: Any JSON.}
 
     ReceiptRequest:
       type: object
@@ -1030,16 +1041,22 @@ components:
         permit_id: &optionalID {type: [string, 'null'], format: uuid}
         <<: *reported
 
+    Event:
+      oneOf: [$ref: '#/components/schemas/Fact', $ref: '#/components/schemas/Receipt']
+      discriminator:
+        propertyName: type
+        mapping: {fact: '#/components/schemas/Fact', receipt: '#/components/schemas/Receipt'}
+
     Fact:
       type: object
       required: [type, proposal_id, sequence, status, writer, recorded_at, key_id]
       properties:
-        type: {const: fact}
+        type: {type: string, const: fact}
         status: {$ref: '#/components/schemas/Status'}
         <<: &event
           proposal_id: *id
           sequence: {type: integer, minimum: 1, description: Counts the proposal's facts and receipts together.}
-          writer: {enum: [tonetify, surface, host]}
+          writer: {type: string, enum: [tonetify, surface, host]}
           recorded_at: *time
           key_id: {<<: *optionalID, description: 'The key whose request caused it, if one did.'}
           idempotency_key: *name
@@ -1047,10 +1064,10 @@ components:
           actor: {$ref: '#/components/schemas/Actor'}
           reason: {type: string}
           occurred_at: *time
-          evidence: {description: As the host sent it.}
-          detail_omitted: {const: true, description: 'In a trace past 16 MiB: read what the host sent from the feed.'}
+          evidence: {<<: *anyJSON, description: As the host sent it.}
+          detail_omitted: {type: boolean, const: true, description: 'In a trace past 16 MiB: read what the host sent from the feed.'}
         host_ref: *name
-        extra: {type: object, description: The host's other fields.}
+        extra: {<<: *object, description: The host's other fields.}
       examples:
         - {type: fact, proposal_id: *exampleID, sequence: 3, status: accepted, writer: surface, recorded_at: *exampleTime,
            key_id: 01a2b7c0-11ab-7e44-9f20-6d1c8a35e702, idempotency_key: review-88-accepted, host_ref: review-88, actor: mei}
@@ -1059,7 +1076,7 @@ components:
       type: object
       required: [type, proposal_id, sequence, outcome, writer, recorded_at, key_id, idempotency_key]
       properties:
-        type: {const: receipt}
+        type: {type: string, const: receipt}
         outcome: {$ref: '#/components/schemas/Outcome'}
         <<: *event
 
@@ -1075,6 +1092,7 @@ components:
         reply: {type: string, description: 'The first 2 KiB, with the host''s key blanked out. Absent for an agent key.'}
 
     DiscrepancyKind:
+      type: string
       enum: [conflicting_decisions, executed_despite_rejection, executed_despite_expiry, accepted_despite_expiry,
              host_ref_mismatch, executed_without_permit, acceptance_overdue, execution_overdue, receipt_overdue]
 
@@ -1136,7 +1154,7 @@ components:
         id: *id
         proposal_id: *id
         grant_id: *id
-        state: {enum: [issued, redeemed, succeeded, failed, void]}
+        state: {type: string, enum: [issued, redeemed, succeeded, failed, void]}
         issued_at: *time
         expires_at: *time
         redeemed_at: *time
@@ -1151,7 +1169,7 @@ components:
         action:
           type: object
           required: [kind, payload, host_context]
-          properties: {kind: *name, payload: {type: object}, host_context: {type: object}}
+          properties: {kind: *name, payload: *object, host_context: *object}
       examples:
         - permit_id: 01a2b7da-02c4-7d55-a1b7-e83f6c90d214
           proposal_id: *exampleID
@@ -1165,7 +1183,7 @@ components:
       properties:
         host: *name
         bot_profile_id: *name
-        outcome: {enum: [created, replaced, unchanged]}
+        outcome: {type: string, enum: [created, replaced, unchanged]}
         changes: {type: array, items: {type: string}, description: For people.}
         waiting_deliveries: {type: integer}
         needs_host: {type: boolean}
@@ -1187,12 +1205,12 @@ components:
           type: object
           required: [expiry_writer, expires_in, require_host_tenant, kinds]
           properties:
-            expiry_writer: {enum: [either, tonetify, host]}
-            expires_in: {type: number}
+            expiry_writer: {type: string, enum: [either, tonetify, host]}
+            expires_in: {type: number, format: double}
             require_host_tenant: {type: boolean}
             kinds: {type: [array, 'null'], items: *name}
-        capabilities: {type: object, description: 'As registered, but each binding has a `credential_id` and no `api_key_env`.'}
-        registration: {type: object, description: The envelope's other fields.}
+        capabilities: {<<: *object, description: 'As registered, but each binding has a `credential_id` and no `api_key_env`.'}
+        registration: {<<: *object, description: The envelope's other fields.}
       examples:
         - id: operations_assistant
           display_name: Ticket shop assistant
@@ -1206,20 +1224,20 @@ components:
       required: [input]
       additionalProperties: false
       properties:
-        input: {not: {type: 'null'}, description: Any JSON. It reaches the tool as written.}
-        version: {type: [string, number, 'null'], description: 'If given, it must be the binding''s.'}
+        input: {<<: *anyJSON, not: {type: 'null'}, description: Any JSON. It reaches the tool as written.}
+        version: {$ref: '#/components/schemas/Reference', description: 'If given, it must be the binding''s.'}
         runtime_context: {$ref: '#/components/schemas/RuntimeContextRequest'}
 
     ToolCall:
       type: object
       required: [contract_version, invocation_id, tool, version, runtime_context, input]
       properties:
-        contract_version: {const: v1}
+        contract_version: {type: string, const: v1}
         invocation_id: *id
         tool: *name
         version: *optionalText
         runtime_context: {$ref: '#/components/schemas/RuntimeContext'}
-        input: {description: As the agent wrote it.}
+        input: {<<: *anyJSON, description: As the agent wrote it.}
       examples:
         - {contract_version: v1, invocation_id: 01a2b7c3-90f2-7b61-a4d8-0c5e21f7b3aa, tool: event_advisor, version: '1',
            runtime_context: *contextExample, input: {event: typhoon-night}}
@@ -1228,5 +1246,5 @@ components:
       type: object
       required: [status]
       properties:
-        status: {enum: [alive, ready, unavailable]}
+        status: {type: string, enum: [alive, ready, unavailable]}
         reason: {type: string}

@@ -165,6 +165,29 @@ func TestNoDescriptionIsCutAtAComma(t *testing.T) {
 	}
 }
 
+// These are valid OpenAPI, but generators stop at them, or quietly lose a type or a field.
+// .ci/clients runs two generators, which takes too long to do here.
+func TestSchemasHaveNoFormThatGeneratorsMisread(t *testing.T) {
+	t.Parallel()
+	narrowedCode := regexp.MustCompile(`(?s)"code": \{\s*"enum": \[.*?\]\s*\}`) // its type is Problem's
+	walk(jsontext.Value(narrowedCode.ReplaceAllString(published(t), `"code": {}`)), func(schema strictjson.Object) {
+		var types []string
+		if json.Unmarshal(schema.Get("type"), &types) != nil {
+			types = []string{strictjson.Text(schema.Get("type"))}
+		}
+		switch types = slices.DeleteFunc(types, func(name string) bool { return name == "" || name == "null" }); {
+		case len(types) > 1:
+			t.Errorf("use oneOf for several types: %s", schema.JSON())
+		case len(types) == 0 && (schema.Get("enum") != nil || schema.Get("const") != nil):
+			t.Errorf("give a type too: %s", schema.JSON())
+		case slices.Contains(types, "object") && schema.Get("properties") == nil && schema.Get("additionalProperties") == nil:
+			t.Errorf("give additionalProperties, or a client drops every member: %s", schema.JSON())
+		case schema.Get("exclusiveMinimum") != nil || schema.Get("exclusiveMaximum") != nil:
+			t.Errorf("use minimum or maximum: %s", schema.JSON())
+		}
+	})
+}
+
 func TestRegistrationSchemaIsServedAndFindsMistakes(t *testing.T) {
 	t.Parallel()
 	router, reply := echo.New(), httptest.NewRecorder()
