@@ -30,6 +30,7 @@ type proposalPage struct {
 
 	Timeline, TimelineEnd []timeline.Entry
 	Skipped               int // between the two
+	AttemptsOmitted       int // even from the trace
 
 	CanRedeliver, CanWithdraw bool
 }
@@ -64,7 +65,7 @@ func showProposal(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page := &proposalPage{Proposal: trace.Proposal, Timeline: timeline.Of(trace)}
+	page := &proposalPage{Proposal: trace.Proposal, Timeline: timeline.Of(trace), AttemptsOmitted: trace.AttemptsOmitted}
 	if err := page.readContent(); err != nil {
 		return err
 	}

@@ -19,6 +19,17 @@ const (
 	MaxPageSize     = 1000
 	MaxTraceBytes   = 16 << 20 // of what hosts sent with one proposal's events, shown in one reply
 	MaxPageBytes    = 8 << 20  // a page of large items ends early
+
+	FirstTracedAttempts  = 100 // a trace shows how a long delivery began
+	NewestTracedAttempts = 900 // and how it stands, and leaves out the attempts between
+)
+
+// What one API process keeps open.
+const (
+	MaxConnections = 10_000
+	// MaxOpenRequests counts those with a key, waits included. It leaves connections over, so that
+	// a caller can always connect and be answered.
+	MaxOpenRequests = 8_000
 )
 
 // Durations.

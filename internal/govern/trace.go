@@ -17,6 +17,9 @@ type Trace struct {
 	Permits       []*Permit      `json:"permits"`
 	Receipts      []Event        `json:"receipts"`
 	Discrepancies []*Discrepancy `json:"discrepancies"`
+
+	// AttemptsOmitted counts the attempts that are left out, which came after the first FirstTracedAttempts.
+	AttemptsOmitted int `json:"attempts_omitted"`
 }
 
 // Events returns the facts and the receipts together, in sequence.

@@ -1,6 +1,7 @@
 package httpapi_test
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -8,6 +9,35 @@ import (
 	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/governtest"
 )
+
+func TestTraceKeepsTheFirstAndNewestAttempts(t *testing.T) {
+	t.Parallel()
+	env := governtest.NewWithoutWorker(t)
+	host := env.Host("shop", nil)
+	for made, omitted := range map[int]int{150: 0, 1000: 0, 1001: 1, 30_000: 29_000} {
+		id := host.Propose()
+		env.Exec(`INSERT INTO attempts (proposal_id, started_at, number, duration_ms, status_code, error, reply)
+			SELECT $1, now(), n, 1, 503, 'the host answered 503', '' FROM generate_series(1, $2) n`, id, made)
+		trace := env.Trace(id)
+		equal(t, "shown and omitted", []int{len(trace.Attempts), trace.AttemptsOmitted}, []int{made - omitted, omitted})
+		for i, attempt := range trace.Attempts {
+			want := i + 1
+			if i >= govern.FirstTracedAttempts {
+				want += omitted
+			}
+			if attempt.Number != want {
+				t.Fatalf("of %d attempts, number %d stands where %d should", made, attempt.Number, want)
+			}
+		}
+		if shown := env.CLI("proposals", "show", id).Stdout; omitted > 0 {
+			_, after, _ := strings.Cut(shown, "Attempt 100:")
+			between, _, _ := strings.Cut(after, fmt.Sprintf("Attempt %d:", 101+omitted))
+			contains(t, between, fmt.Sprintln("Attempts left out here:", omitted))
+		} else {
+			lacks(t, shown, "left out")
+		}
+	}
+}
 
 func TestTraceOmitsLargeDetailPastItsLimit(t *testing.T) {
 	t.Parallel()

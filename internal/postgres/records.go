@@ -62,14 +62,23 @@ func (tx Tx) Trace(ctx context.Context, reach govern.Scope, id uuid.UUID) (*gove
 	if err := tx.traceEvents(ctx, trace); err != nil {
 		return nil, err
 	}
-	attempts, err := tx.q.Attempts(ctx, id)
+	return trace, tx.traceAttempts(ctx, trace)
+}
+
+func (tx Tx) traceAttempts(ctx context.Context, trace *govern.Trace) error {
+	attempts, err := tx.q.Attempts(ctx, trace.Proposal.ID, govern.FirstTracedAttempts, govern.NewestTracedAttempts)
 	trace.Attempts = convert(attempts, func(a db.Attempt) govern.Attempt {
 		return govern.Attempt{
 			ProposalID: a.ProposalID, Number: int(a.Number), StartedAt: a.StartedAt,
 			DurationMS: int(a.DurationMS), StatusCode: int(a.StatusCode), Error: a.Error, Reply: a.Reply,
 		}
 	})
-	return trace, err
+	if len(attempts) < govern.FirstTracedAttempts+govern.NewestTracedAttempts {
+		return err
+	}
+	all, err := tx.q.CountAttempts(ctx, trace.Proposal.ID)
+	trace.AttemptsOmitted = int(all) - len(attempts)
+	return err
 }
 
 // loadRareHistory loads the permits and discrepancies of those that have any.

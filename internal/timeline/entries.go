@@ -83,6 +83,11 @@ func attemptEntry(a govern.Attempt) Entry {
 	return entry.with(Detail{"reply", strings.TrimSpace(a.Reply)})
 }
 
+// omissionEntry stands for the attempts that a trace leaves out after the given one.
+func omissionEntry(after govern.Attempt, omitted int) Entry {
+	return Entry{At: after.StartedAt, Kind: KindAttempt, Tone: Neutral, Headline: fmt.Sprintf("Attempts left out here: %d", omitted)}
+}
+
 func permitEntry(p *govern.Permit) Entry {
 	entry := Entry{At: p.IssuedAt, Kind: KindPermit, Tone: Neutral, Headline: "Permit issued"}
 	var expires string

@@ -62,8 +62,12 @@ func Of(trace *govern.Trace) []Entry {
 
 	proposed, end := events.gapAfter(govern.StatusProposed), len(events)
 	latest := events.gapBefore(func(e govern.Event) bool { return e.Status == govern.StatusDelivered })
-	for _, attempt := range trace.Attempts {
+	for i, attempt := range trace.Attempts {
 		place(attemptEntry(attempt), proposed, latest)
+		if trace.AttemptsOmitted > 0 && i+1 == govern.FirstTracedAttempts {
+			place(omissionEntry(attempt, trace.AttemptsOmitted), proposed, latest)
+			latest = end // the first success may be among those left out
+		}
 		if attempt.Error == "" {
 			latest = end // only the attempts up to the first success led to the delivered fact
 		}

@@ -13,11 +13,15 @@ import (
 )
 
 const attempts = `-- name: Attempts :many
-SELECT proposal_id, started_at, number, duration_ms, status_code, error, reply FROM attempts WHERE proposal_id = $1 ORDER BY number
+SELECT proposal_id, started_at, number, duration_ms, status_code, error, reply FROM attempts a WHERE a.proposal_id = $1 AND a.number IN (
+    (SELECT f.number FROM attempts f WHERE f.proposal_id = $1 ORDER BY f.number LIMIT $2::integer)
+    UNION (SELECT n.number FROM attempts n WHERE n.proposal_id = $1 ORDER BY n.number DESC LIMIT $3::integer))
+ORDER BY a.number
 `
 
-func (q *Queries) Attempts(ctx context.Context, proposalID uuid.UUID) ([]Attempt, error) {
-	rows, err := q.db.Query(ctx, attempts, proposalID)
+// The first and the newest, which may be the same ones.
+func (q *Queries) Attempts(ctx context.Context, proposalID uuid.UUID, first int32, newest int32) ([]Attempt, error) {
+	rows, err := q.db.Query(ctx, attempts, proposalID, first, newest)
 	if err != nil {
 		return nil, err
 	}
@@ -72,6 +76,17 @@ func (q *Queries) Contents(ctx context.Context, ids []uuid.UUID) ([]ContentsRow,
 		return nil, err
 	}
 	return items, nil
+}
+
+const countAttempts = `-- name: CountAttempts :one
+SELECT count(*) FROM attempts WHERE proposal_id = $1
+`
+
+func (q *Queries) CountAttempts(ctx context.Context, proposalID uuid.UUID) (int64, error) {
+	row := q.db.QueryRow(ctx, countAttempts, proposalID)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
 }
 
 const dueProposals = `-- name: DueProposals :many

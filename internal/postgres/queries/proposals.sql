@@ -6,7 +6,14 @@ WHERE workspace_id = $1 AND idempotency_key = $2 AND host_id = $3 AND host_tenan
 SELECT id, body, metadata FROM proposals WHERE id = ANY(@ids::uuid[]);
 
 -- name: Attempts :many
-SELECT * FROM attempts WHERE proposal_id = $1 ORDER BY number;
+-- The first and the newest, which may be the same ones.
+SELECT * FROM attempts a WHERE a.proposal_id = @proposal_id AND a.number IN (
+    (SELECT f.number FROM attempts f WHERE f.proposal_id = @proposal_id ORDER BY f.number LIMIT @first::integer)
+    UNION (SELECT n.number FROM attempts n WHERE n.proposal_id = @proposal_id ORDER BY n.number DESC LIMIT @newest::integer))
+ORDER BY a.number;
+
+-- name: CountAttempts :one
+SELECT count(*) FROM attempts WHERE proposal_id = $1;
 
 -- name: DueProposals :many
 -- A lapsed permit goes back to its grant, so a proposal is left for later if that grant is locked.
