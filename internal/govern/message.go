@@ -13,6 +13,10 @@ import (
 	"github.com/tonetify/govern/internal/strictjson"
 )
 
+// alreadyChecked is for JSON that was read strictly when it came in. The search for
+// a repeated key builds a map of all keys, which can take many times the text's size.
+var alreadyChecked = jsontext.AllowDuplicateNames(true)
+
 // Message is the body of a delivery.
 type Message struct {
 	ID             uuid.UUID `json:"id"`
@@ -61,7 +65,7 @@ func (m *Message) Render() []byte {
 // Message parses the stored delivery.
 func (c Content) Message() (*Message, error) {
 	var m Message
-	if err := json.Unmarshal(c.Body, &m); err != nil {
+	if err := json.Unmarshal(c.Body, &m, alreadyChecked); err != nil {
 		return nil, fmt.Errorf("read a stored delivery: %w", err)
 	}
 	return &m, nil
@@ -97,7 +101,7 @@ func fingerprint(s Substance, metadata jsontext.Value, askedExpiry string) ([]by
 		strictjson.Quote(s.Kind), strictjson.Quote(s.Profile), strictjson.Quote(askedExpiry),
 		s.RuntimeContext.HostContext, s.Display, s.Payload, s.ContextSnapshot, s.ReviewPayload, metadata,
 	} {
-		canonical, err := jsontext.AppendFormat(nil, part, jsontext.ReorderRawObjects(true))
+		canonical, err := jsontext.AppendFormat(nil, part, jsontext.ReorderRawObjects(true), alreadyChecked)
 		if err != nil {
 			return nil, fmt.Errorf("fingerprint: %w", err)
 		}

@@ -15,11 +15,17 @@ import (
 	"github.com/tonetify/govern/internal/ledger"
 	"github.com/tonetify/govern/internal/postgres"
 	"github.com/tonetify/govern/internal/registry"
+	"github.com/tonetify/govern/internal/share"
 	"github.com/tonetify/govern/internal/telemetry"
 )
 
-// maxAdmissions bounds how often one create starts again because its host changed under it.
-const maxAdmissions = 5
+const (
+	// maxAdmissions bounds how often one create starts again because its host changed under it.
+	maxAdmissions = 5
+	// maxComparisons bounds the repeated keys that are checked at once. However small the request
+	// is, the stored proposal may be large, and sorting its members takes ten times its size.
+	maxComparisons = 8
+)
 
 // Service runs the use-cases.
 type Service struct {
@@ -27,11 +33,12 @@ type Service struct {
 	ledger      *ledger.Ledger
 	registry    *registry.Registry
 	retryWindow time.Duration
+	comparisons *share.Budget
 }
 
 // New returns a service whose deliveries are tried for retryWindow.
 func New(db *postgres.DB, l *ledger.Ledger, r *registry.Registry, retryWindow time.Duration) *Service {
-	return &Service{db: db, ledger: l, registry: r, retryWindow: retryWindow}
+	return &Service{db: db, ledger: l, registry: r, retryWindow: retryWindow, comparisons: share.NewBudget(maxComparisons)}
 }
 
 // Create stores a proposal with its job, or returns the one that the same request made before.
@@ -69,24 +76,35 @@ func (s *Service) Create(ctx context.Context, key govern.Key, request *govern.Pr
 }
 
 func (s *Service) replay(ctx context.Context, key govern.Key, profile govern.Profile, request *govern.ProposalRequest) (_ *govern.Proposal, found bool, _ error) {
-	id, stored, err := s.db.Hot.KeyHolder(ctx, profile.Scope(), request.RuntimeContext.HostTenant, request.IdempotencyKey)
+	id, same, err := s.compare(ctx, key, profile, request)
 	if govern.CodeOf(err) == govern.CodeNotFound {
 		return nil, false, nil
 	}
 	if err != nil {
 		return nil, false, err
 	}
-	asked, err := request.Fingerprint()
-	if err != nil {
-		return nil, true, err
-	}
 	earlier, err := s.Get(ctx, key, id)
 	switch {
 	case govern.CodeOf(err) == govern.CodeNotFound:
 		// It is another profile's, so this key must not learn its id.
 		err = govern.KeyReused(uuid.Nil, "a proposal of another profile of this host")
-	case err == nil && !slices.Equal(asked, stored):
+	case err == nil && !same:
 		err = govern.KeyReused(id, "a proposal with other content")
 	}
 	return earlier, true, err
+}
+
+// compare finds the proposal that has the request's idempotency key, and reports whether it asked for the same.
+func (s *Service) compare(ctx context.Context, key govern.Key, profile govern.Profile, request *govern.ProposalRequest) (_ uuid.UUID, same bool, _ error) {
+	release, err := s.comparisons.Turn(ctx, share.CallerOf(key))
+	if err != nil {
+		return uuid.Nil, false, err
+	}
+	defer release()
+	id, stored, err := s.db.Hot.KeyHolder(ctx, profile.Scope(), request.RuntimeContext.HostTenant, request.IdempotencyKey)
+	if err != nil {
+		return uuid.Nil, false, err
+	}
+	asked, err := request.Fingerprint()
+	return id, slices.Equal(asked, stored), err
 }
