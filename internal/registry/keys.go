@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/postgres"
 	"github.com/tonetify/govern/internal/secret"
+	"github.com/tonetify/govern/internal/share"
 )
 
 const (
@@ -34,7 +36,7 @@ func (r *Registry) AuthenticateHash(ctx context.Context, hash []byte) (govern.Ke
 		func(c cachedKey) bool { return time.Since(c.readAt) < keyFreshness },
 		func(ctx context.Context) (c cachedKey, err error) {
 			c.readAt = time.Now()
-			c.key, err = r.db.Hot.LiveKey(ctx, hash)
+			c.key, err = r.lookUpKey(share.ForAll(ctx), hash)
 			return c, err
 		})
 	if err == nil && cached.readAt.Before(asked.Add(-keyLifetime)) {
@@ -45,6 +47,21 @@ func (r *Registry) AuthenticateHash(ctx context.Context, hash []byte) (govern.Ke
 		err = govern.Errorf(govern.CodeUnauthenticated, "the key is unknown or revoked; send a live one as Authorization: Bearer KEY")
 	}
 	return cached.key, err
+}
+
+// lookUpKey lets only a key that is known to have been live use the hot pool. Anyone can send unknown
+// keys, so those are sifted many to a query, on one connection of the general pool, and never cached.
+func (r *Registry) lookUpKey(ctx context.Context, hash []byte) (govern.Key, error) {
+	if !r.keys.entries.Contains(string(hash)) {
+		if live, err := r.strangers.Do(ctx, hash); err != nil || !live {
+			return govern.Key{}, cmp.Or[error](err, govern.NotFound("key"))
+		}
+	}
+	key, err := r.db.Hot.LiveKey(ctx, hash)
+	if govern.CodeOf(err) == govern.CodeNotFound {
+		r.keys.entries.Remove(string(hash))
+	}
+	return key, err
 }
 
 // CreateKey makes a key, and returns its token, which is shown only now.

@@ -5,6 +5,7 @@ package registry
 import (
 	"context"
 
+	"github.com/tonetify/govern/internal/batch"
 	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/hostcall"
 	"github.com/tonetify/govern/internal/postgres"
@@ -17,6 +18,7 @@ type Registry struct {
 	keyring *secret.Keyring
 	guard   hostcall.Guard
 
+	strangers *batch.Batcher[[]byte, bool] // finds the live keys among hashes that are not cached
 	keys      cache[cachedKey]
 	profiles  cache[govern.Profile]
 	endpoints cache[*Endpoint]
@@ -25,7 +27,7 @@ type Registry struct {
 // New returns a registry.
 func New(db *postgres.DB, keyring *secret.Keyring, guard hostcall.Guard) *Registry {
 	return &Registry{
-		db: db, keyring: keyring, guard: guard,
+		db: db, keyring: keyring, guard: guard, strangers: &batch.Batcher[[]byte, bool]{Run: db.AreLiveKeys},
 		keys: newCache[cachedKey](), profiles: newCache[govern.Profile](), endpoints: newCache[*Endpoint](),
 	}
 }
