@@ -9,13 +9,11 @@ import (
 	"net/http"
 	"time"
 
-	"golang.org/x/net/netutil"
-
 	"github.com/tonetify/govern/internal/govern"
+	"github.com/tonetify/govern/internal/share"
 )
 
 const (
-	maxConnections = 10_000 // further ones wait in the kernel's queue
 	maxHeaderBytes = 64 << 10
 
 	headerTimeout = 10 * time.Second
@@ -44,7 +42,7 @@ func (a *App) serve(ctx context.Context, listener net.Listener, handler http.Han
 	}
 	a.Log.InfoContext(ctx, "listening", "address", listener.Addr().String())
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(netutil.LimitListener(listener, maxConnections)) }()
+	go func() { failed <- share.Serve(server, listener, govern.MaxConnections) }()
 	select {
 	case err := <-failed:
 		return err

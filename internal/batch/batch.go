@@ -12,15 +12,16 @@ import (
 	"time"
 
 	"github.com/tonetify/govern/internal/govern"
+	"github.com/tonetify/govern/internal/share"
 )
 
 const (
 	maxItems   = 256
 	maxBytes   = 2 << 20
-	maxWaiting = 8192
-	crowd      = 24 // items waiting that are worth a second batch at once
-	ample      = 96 // items waiting that are worth no more lingering
-	maxAlone   = 2  // items being run again alone, so that they cannot take every connection
+	maxWaiting = 2 * govern.MaxConnections // so that requests, which are shared fairly, run out first
+	crowd      = 24                        // items waiting that are worth a second batch at once
+	ample      = 96                        // items waiting that are worth no more lingering
+	maxAlone   = 2                         // items being run again alone, so that they cannot take every connection
 )
 
 var errRunAlone = errors.New("run this item alone")
@@ -210,8 +211,8 @@ func (b *Batcher[Item, Result]) guardedRun(ctx context.Context, items []Item) (r
 			err = fmt.Errorf("batch panicked: %v\n%s", fault, debug.Stack())
 		}
 	}()
-	// A batch runs for many callers, so under none's deadline.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), Timeout)
+	// A batch runs for many callers, so under none's deadline or share.
+	ctx, cancel := context.WithTimeout(share.ForAll(context.WithoutCancel(ctx)), Timeout)
 	defer cancel()
 	return b.Run(ctx, items)
 }

@@ -6,14 +6,13 @@ import (
 	"log/slog"
 	"net/http"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/operations"
 	"github.com/tonetify/govern/internal/permits"
 	"github.com/tonetify/govern/internal/proposals"
 	"github.com/tonetify/govern/internal/registry"
 	"github.com/tonetify/govern/internal/secret"
+	"github.com/tonetify/govern/internal/share"
 	"github.com/tonetify/govern/internal/tools"
 )
 
@@ -37,12 +36,12 @@ type Services struct {
 type console struct {
 	Services
 	origins http.CrossOriginProtection
-	seats   *semaphore.Weighted
+	seats   *share.Budget
 }
 
 // New returns the handler for Path and everything below it.
 func New(services Services) http.Handler {
-	c := &console{Services: services, seats: semaphore.NewWeighted(maxVisits)}
+	c := &console{Services: services, seats: share.NewBudget(maxVisits)}
 	mux := http.NewServeMux()
 	for pattern, handle := range map[string]func(*visit) error{
 		"GET /console":                             admin(showOverview),

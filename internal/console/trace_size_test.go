@@ -14,7 +14,7 @@ func TestProposalPageSaysHowManyAttemptsAreLeftOut(t *testing.T) {
 	env.Exec(`INSERT INTO attempts (proposal_id, started_at, number, duration_ms, status_code, error, reply)
 		SELECT $1, now(), n, 1, 503, 'the host answered 503', '' FROM generate_series(1, 1500) n`, id)
 	admin := signIn(env, env.AdminKey)
-	wantText(t, admin.page("/console/proposals/"+id), "Attempt 1:", "Attempt 1500:", "leaves out a further 500 of the attempts")
+	wantText(t, admin.page("/console/proposals/"+id), "Attempt 1:", "leaves out a further 500 of the attempts", "Attempt 1500:")
 	if !strings.Contains(admin.get("/console/proposals/"+id+"/trace.json").Body, `"attempts_omitted":500`) {
 		t.Error("the download does not say how many attempts it leaves out")
 	}

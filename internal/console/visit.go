@@ -11,6 +11,7 @@ import (
 
 	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/httpapi"
+	"github.com/tonetify/govern/internal/share"
 )
 
 const (
@@ -62,10 +63,13 @@ func admin(handle func(*visit) error) func(*visit) error {
 		if v.key, err = v.sessionKey(); err != nil {
 			return err
 		}
-		if v.seats.Acquire(v.ctx, 1) != nil {
-			return govern.Overloaded()
+		caller := share.CallerOf(v.key)
+		leave, err := v.seats.Turn(v.ctx, caller)
+		if err != nil {
+			return err
 		}
-		defer v.seats.Release(1)
+		defer leave()
+		v.ctx = share.For(v.ctx, caller)
 		return handle(v)
 	}
 }

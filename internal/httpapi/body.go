@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -10,45 +9,17 @@ import (
 	"time"
 
 	"github.com/tonetify/govern/internal/govern"
-	"github.com/tonetify/govern/internal/postgres"
 )
 
 const (
-	// memoryBudget is for the large bodies and replies in hand at once. Each is
-	// copied about four times on its way, so this bounds the process at a few hundred MiB.
-	memoryBudget   = 40 << 20
-	memoryPatience = 2 * time.Second
+	firstReadBytes = 8 << 10
 
 	maxDiscardBytes = 4 * govern.MaxRegistrationBytes // above every limit, so that a 413 is read too
 	discardPatience = time.Second
 )
 
-// reserveMemory raises this call's share of the budget to size. Small things need none.
-func (c *call) reserveMemory(size int, patience time.Duration) error {
-	more := int64(min(size, memoryBudget)) - c.held
-	if size <= postgres.InlineBytes || more <= 0 {
-		return nil
-	}
-	if !c.memory.TryAcquire(more) {
-		ctx, cancel := context.WithTimeout(c.ctx, patience)
-		defer cancel()
-		if c.memory.Acquire(ctx, more) != nil {
-			return govern.Overloaded()
-		}
-	}
-	c.held += more
-	return nil
-}
-
-// releaseMemory lowers this call's share to keep.
-func (c *call) releaseMemory(keep int) {
-	if spare := c.held - int64(keep); spare > 0 {
-		c.memory.Release(spare)
-		c.held -= spare
-	}
-}
-
-// readBody reads the body whatever its Content-Type, once there is room for it.
+// readBody reads the body whatever its Content-Type. It reserves memory as the
+// bytes arrive, so that a slow sender holds at most twice what it has sent.
 func (c *call) readBody(limit int) error {
 	request := c.echo.Request()
 	tooLarge := func() error {
@@ -57,25 +28,42 @@ func (c *call) readBody(limit int) error {
 	if request.ContentLength > int64(limit) {
 		return tooLarge()
 	}
-	stated, room := int(request.ContentLength), int(request.ContentLength)
-	if stated < 0 {
-		stated, room = 0, limit
+	longest := limit
+	if request.ContentLength >= 0 {
+		longest = int(request.ContentLength)
 	}
-	if err := c.reserveMemory(room, memoryPatience); err != nil {
-		return err
+	var body []byte
+	for ended := false; !ended; {
+		if len(body) == cap(body) {
+			room := nextRoom(len(body), longest)
+			if err := c.reserveMemory(room, longest, memoryPatience); err != nil {
+				return err
+			}
+			body = append(make([]byte, 0, room+1), body...) // one byte more shows whether the body ends there
+		}
+		n, err := request.Body.Read(body[len(body):cap(body)])
+		body, ended = body[:len(body)+n], errors.Is(err, io.EOF)
+		switch {
+		case len(body) > limit:
+			return tooLarge()
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			return govern.Errorf(govern.CodeRequestTimeout, "the body did not arrive in time")
+		case err != nil && !ended:
+			return govern.Errorf(govern.CodeInvalidJSON, "the body broke off at byte %d", len(body))
+		}
 	}
-	body := bytes.NewBuffer(make([]byte, 0, stated+bytes.MinRead))
-	switch _, err := body.ReadFrom(io.LimitReader(request.Body, int64(limit)+1)); {
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return govern.Errorf(govern.CodeRequestTimeout, "the body did not arrive in time")
-	case err != nil:
-		return govern.Errorf(govern.CodeInvalidJSON, "the body broke off at byte %d", body.Len())
-	case body.Len() > limit:
-		return tooLarge()
-	}
-	c.releaseMemory(body.Len())
-	c.body = bytes.TrimPrefix(body.Bytes(), []byte("\ufeff"))
+	c.body = bytes.TrimPrefix(body, []byte("\ufeff"))
 	return nil
+}
+
+// nextRoom returns about twice what has been read. It halves down from the longest
+// that the body can be, so that the last step is not a copy of it all for a few bytes more.
+func nextRoom(read, longest int) int {
+	room := longest
+	for room > firstReadBytes && room/2 > read {
+		room /= 2
+	}
+	return room
 }
 
 // discardBody lets a client finish sending. Many read no reply until they have,

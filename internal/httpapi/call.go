@@ -17,6 +17,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/tonetify/govern/internal/govern"
+	"github.com/tonetify/govern/internal/share"
 	"github.com/tonetify/govern/internal/telemetry"
 )
 
@@ -30,7 +31,8 @@ type call struct {
 	ctx  context.Context
 	key  govern.Key
 	body []byte
-	held int64 // of the memory budget
+
+	memory, bulkyRead share.Claim
 }
 
 func (a *api) handler(route Route) echo.HandlerFunc {
@@ -41,7 +43,6 @@ func (a *api) handler(route Route) echo.HandlerFunc {
 		ctx, span := a.Tracer.Start(telemetry.ContinueRequest(e.Request()), name, trace.WithSpanKind(trace.SpanKindServer))
 		defer span.End()
 		c := &call{api: a, echo: e, ctx: ctx}
-		defer c.releaseMemory(0)
 		if err := c.serve(route); err != nil {
 			c.refuse(name, err)
 		}
@@ -67,6 +68,12 @@ func (c *call) serve(route Route) (err error) {
 	if err := c.authorize(route); err != nil {
 		return err
 	}
+	release, err := c.admit()
+	if err != nil {
+		return err
+	}
+	defer release()
+	defer c.memory.Release()
 	if route.maxBody > 0 {
 		if err := c.readBody(route.maxBody); err != nil {
 			return err
@@ -74,6 +81,12 @@ func (c *call) serve(route Route) (err error) {
 	}
 	if !route.slow {
 		defer c.hurry()()
+	}
+	if route.bulky {
+		if err := c.bulkyRead.Raise(c.ctx, 1, 1); err != nil {
+			return err
+		}
+		defer c.bulkyRead.Release()
 	}
 	return route.handle(c)
 }

@@ -214,22 +214,3 @@ func TestSlowBodyTimesOutAndASlowReplyDoesNot(t *testing.T) {
 		t.Errorf("the wait was cut short after %v", took)
 	}
 }
-
-func TestStalledUploadsShedLargeRequestsAndSpareSmallOnes(t *testing.T) {
-	t.Parallel()
-	env := governtest.NewWithoutWorker(t)
-	host := env.Host("shop", nil)
-	var stalled []partial
-	for range 5 { // fills the memory budget
-		upload := startPost(env, env.URL, env.AdminKey, registrations, fmt.Sprint("Expect: 100-continue\r\nContent-Length: ", govern.MaxRegistrationBytes))
-		upload.reply().Want(http.StatusContinue)
-		stalled = append(stalled, upload)
-	}
-
-	large := host.ProposalBody(`"payload":{"text":"` + strings.Repeat("x", 50_000) + `"}`)
-	env.Post(env.AgentKey, proposals, large).WantProblem(http.StatusServiceUnavailable, "overloaded")
-	host.Propose()
-
-	env.Must(stalled[0].Close())
-	env.Post(env.AgentKey, proposals, large).Want(http.StatusCreated)
-}

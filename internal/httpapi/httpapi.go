@@ -8,7 +8,6 @@ import (
 
 	"github.com/labstack/echo/v4"
 	"go.opentelemetry.io/otel/trace"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/permits"
@@ -37,6 +36,7 @@ type Route struct {
 	handle  func(*call) error
 	maxBody int  // zero ignores any body
 	slow    bool // the handler may rightly take long, and bounds its own steps
+	bulky   bool // the reply can be very large, and its size is known only once it is loaded
 }
 
 // Routes lists every operation under /api.
@@ -51,9 +51,9 @@ func Routes() []Route {
 	const get, post, body = http.MethodGet, http.MethodPost, govern.MaxBodyBytes
 	return []Route{
 		{Method: post, Path: "/api/action-proposals", Roles: agent, handle: createProposal, maxBody: body},
-		{Method: get, Path: "/api/action-proposals", Roles: anyone, handle: listProposals},
+		{Method: get, Path: "/api/action-proposals", Roles: anyone, handle: listProposals, bulky: true},
 		{Method: get, Path: "/api/action-proposals/:id", Roles: anyone, handle: getProposal, slow: true},
-		{Method: get, Path: "/api/action-proposals/:id/trace", Roles: anyone, handle: getTrace},
+		{Method: get, Path: "/api/action-proposals/:id/trace", Roles: anyone, handle: getTrace, bulky: true},
 		{Method: post, Path: "/api/action-proposals/:id/withdraw", Roles: agentAdmin, handle: withdraw},
 		{Method: post, Path: "/api/action-proposals/:id/redeliver", Roles: admin, handle: redeliver},
 		{Method: post, Path: "/api/action-proposals/:id/lifecycle", Roles: host, handle: reportFact, maxBody: body},
@@ -61,12 +61,12 @@ func Routes() []Route {
 		{Method: post, Path: "/api/action-proposals/:id/permits", Roles: host, handle: issuePermit},
 		{Method: post, Path: "/api/execution-permits/redeem", Roles: host, handle: redeemPermit, maxBody: body},
 		{Method: get, Path: "/api/lifecycle-events", Roles: anyone, handle: readFeed, slow: true},
-		{Method: get, Path: "/api/discrepancies", Roles: anyone, handle: listDiscrepancies},
+		{Method: get, Path: "/api/discrepancies", Roles: anyone, handle: listDiscrepancies, bulky: true},
 		{Method: post, Path: "/api/discrepancies/:id/resolve", Roles: admin, handle: resolveDiscrepancy, maxBody: body},
 		{Method: post, Path: "/api/authority-grants", Roles: admin, handle: createGrant, maxBody: body},
-		{Method: get, Path: "/api/authority-grants", Roles: admin, handle: listGrants},
+		{Method: get, Path: "/api/authority-grants", Roles: admin, handle: listGrants, bulky: true},
 		{Method: post, Path: "/api/authority-grants/:id/revoke", Roles: admin, handle: revokeGrant},
-		{Method: get, Path: "/api/bot-profiles/:id", Roles: agentAdmin, handle: getProfile},
+		{Method: get, Path: "/api/bot-profiles/:id", Roles: agentAdmin, handle: getProfile, bulky: true},
 		{Method: post, Path: "/api/bot-profiles/:id/tools/:name", Roles: agent, handle: callTool, maxBody: body, slow: true},
 		{Method: post, Path: "/api/host-credentials", Roles: admin, handle: addCredential, maxBody: body},
 		{Method: post, Path: "/api/host-runtime-registrations", Roles: admin, handle: register, maxBody: govern.MaxRegistrationBytes},
@@ -75,12 +75,12 @@ func Routes() []Route {
 
 type api struct {
 	Services
-	memory *semaphore.Weighted
+	budgets budgets
 }
 
 // New returns a router with every Route. The caller may mount more on it.
 func New(services Services) *echo.Echo {
-	a := &api{Services: services, memory: semaphore.NewWeighted(memoryBudget)}
+	a := &api{Services: services, budgets: newBudgets()}
 	router := echo.New()
 	router.HTTPErrorHandler = a.unrouted
 	for _, route := range Routes() {

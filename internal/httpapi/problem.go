@@ -111,7 +111,6 @@ func (c *call) refuse(route string, err error) {
 	}
 	c.Log.Log(c.ctx, level, "request refused", attrs...)
 
-	c.releaseMemory(0)
 	c.discardBody()
 	header := c.echo.Response().Header()
 	header.Del("Idempotent-Replayed")

@@ -22,8 +22,11 @@ func callTool(c *call) error {
 	if err != nil {
 		return err
 	}
-	// The host's own limit on open calls bounds this from here on, and a slow tool must not hold up other requests.
-	c.releaseMemory(0)
+	// A reply cannot be refused once the tool has run, so the call waits until there is room for one.
+	// It reserves none, since a tool can be slow and most replies are small.
+	if err := c.awaitMemory(0, govern.MaxBodyBytes, memoryPatience); err != nil {
+		return err
+	}
 	result, err := c.Tools.Call(c.ctx, c.key, c.param("id"), c.param("name"), request)
 	if err != nil {
 		return err

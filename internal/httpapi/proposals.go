@@ -25,7 +25,7 @@ func createProposal(c *call) error {
 	}
 	if replayed {
 		c.markReplayed()
-		c.releaseMemory(0) // the stored content takes the request's place
+		c.memory.Release() // the stored content takes the request's place
 		return c.replyProposal(http.StatusOK, proposal)
 	}
 	c.echo.Response().Header().Set("Location", "/api/action-proposals/"+proposal.ID.String())
@@ -86,7 +86,7 @@ func listProposals(c *call) error {
 	for _, listing := range page.Data {
 		size += listing.Size
 	}
-	if err := c.reserveMemory(size, memoryPatience); err != nil {
+	if err := c.reserveMemory(size, size, memoryPatience); err != nil {
 		return err
 	}
 	items := make([][]byte, len(page.Data))

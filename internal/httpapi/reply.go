@@ -13,10 +13,7 @@ import (
 	"github.com/tonetify/govern/internal/strictjson"
 )
 
-const (
-	writePatience        = 20 * time.Second // how long a slow reader may keep a large reply in memory
-	unbudgetedReplyBytes = 128 << 10
-)
+const writePatience = 20 * time.Second // how long a slow reader may keep a large reply in memory
 
 func (c *call) reply(status int, value any) error {
 	body, err := strictjson.Marshal(value)
@@ -27,11 +24,8 @@ func (c *call) reply(status int, value any) error {
 }
 
 func (c *call) replyJSON(status int, body jsontext.Value) error {
-	// Some reads learn their size only now. With the reply already in memory, waiting for room would defeat the budget.
-	if c.held == 0 && len(body) > unbudgetedReplyBytes && c.echo.Request().Method == http.MethodGet {
-		if err := c.reserveMemory(len(body), 0); err != nil {
-			return err
-		}
+	if err := c.holdReply(len(body)); err != nil {
+		return err
 	}
 	c.write(status, "application/json", body)
 	return nil
@@ -57,7 +51,7 @@ func (c *call) loadContent(p *govern.Proposal) error {
 	if p.Body != nil {
 		return nil
 	}
-	if err := c.reserveMemory(p.Size, memoryPatience); err != nil {
+	if err := c.reserveMemory(p.Size, p.Size, memoryPatience); err != nil {
 		return err
 	}
 	return c.Proposals.LoadContent(c.ctx, p)

@@ -1,9 +1,7 @@
 package ledger_test
 
 import (
-	"bufio"
 	"fmt"
-	"net"
 	"net/http"
 	"strings"
 	"sync"
@@ -99,33 +97,4 @@ func TestOpenTransactionHoldsBackOnlyTheFeed(t *testing.T) {
 	governtest.Eventually(t, "the feed to catch up", func() bool {
 		return len(governtest.Decode[struct{ Data []client.Event }](env.Get(env.AgentKey, "/api/lifecycle-events")).Data) == 3
 	})
-}
-
-func TestSlowLargeRequestsOverloadOnlyTheirKind(t *testing.T) {
-	t.Parallel()
-	env := governtest.NewWithoutWorker(t)
-	host := env.Host("shop", nil)
-
-	// Each announces a body and never sends it. "100 Continue" means that the API has made room for it.
-	var slow []net.Conn
-	for status := http.StatusContinue; status != http.StatusServiceUnavailable; {
-		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(env.URL, "http://"))
-		env.Must(err)
-		t.Cleanup(func() { conn.Close() })
-		fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: govern\r\nAuthorization: Bearer %s\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n",
-			proposals, env.AgentKey, govern.MaxBodyBytes)
-		_, err = fmt.Fscanf(bufio.NewReader(conn), "HTTP/1.1 %d", &status)
-		env.Must(err)
-		if slow = append(slow, conn); len(slow) > 100 {
-			t.Fatal("the API made room for 100 MiB of requests")
-		}
-	}
-	large := host.ProposalBody(`"payload":{"text":"` + strings.Repeat("x", 50_000) + `"}`)
-	wantRetryLater(t, env.Post(env.AgentKey, proposals, large), "overloaded")
-	host.Propose()
-
-	for _, conn := range slow {
-		conn.Close()
-	}
-	governtest.Eventually(t, "recovery", func() bool { return env.Post(env.AgentKey, proposals, large).Status == http.StatusCreated })
 }

@@ -165,7 +165,7 @@ func (d *DB) newPool(ctx context.Context, name string, size int, planning string
 	}
 	parsed.MaxConns, parsed.MinConns, parsed.MinIdleConns = int4(size), 0, 0
 	parsed.MaxConnLifetimeJitter = parsed.MaxConnLifetime / 4
-	parsed.ConnConfig.Tracer = defaultDeadline{}
+	parsed.ConnConfig.Tracer = poolTracer{turns: newTurns(size)}
 	parsed.BeforeConnect = func(ctx context.Context, _ *pgx.ConnConfig) error { return d.Check(ctx) }
 	parsed.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 		registerUUID(conn.TypeMap())
