@@ -1,8 +1,10 @@
 package govern
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -81,6 +83,35 @@ func (c Content) Fingerprint(askedExpiry string) ([]byte, error) {
 	return fingerprint(m.Substance, c.Metadata, askedExpiry)
 }
 
+// Original is what is stored of the request that first used an idempotency key.
+type Original struct {
+	ID                uuid.UUID
+	Content           Content
+	AskedExpiry       string
+	PrunedFingerprint []byte // nil until retention has emptied the content
+}
+
+// Repeats reports whether the request asks for just what the original did.
+func (r *ProposalRequest) Repeats(original Original) (bool, error) {
+	stored := original.PrunedFingerprint
+	if stored == nil {
+		m, err := original.Content.Message()
+		if err != nil {
+			return false, err
+		}
+		// Most replays are the same bytes again, and sorting a large object costs far more than reading it.
+		if slices.EqualFunc(comparedParts(r.Substance, r.Metadata, r.askedExpiry()),
+			comparedParts(m.Substance, original.Content.Metadata, original.AskedExpiry), bytes.Equal) {
+			return true, nil
+		}
+		if stored, err = fingerprint(m.Substance, original.Content.Metadata, original.AskedExpiry); err != nil {
+			return false, err
+		}
+	}
+	asked, err := r.Fingerprint()
+	return bytes.Equal(asked, stored), err
+}
+
 // Emptied returns the content without anything that the agent wrote but its names.
 func (c Content) Emptied() (Content, error) {
 	m, err := c.Message()
@@ -97,10 +128,7 @@ func (c Content) Emptied() (Content, error) {
 // their digits. Fingerprints are stored, so its input must never change shape.
 func fingerprint(s Substance, metadata jsontext.Value, askedExpiry string) ([]byte, error) {
 	digest := sha256.New()
-	for _, part := range []jsontext.Value{
-		strictjson.Quote(s.Kind), strictjson.Quote(s.Profile), strictjson.Quote(askedExpiry),
-		s.RuntimeContext.HostContext, s.Display, s.Payload, s.ContextSnapshot, s.ReviewPayload, metadata,
-	} {
+	for _, part := range comparedParts(s, metadata, askedExpiry) {
 		canonical, err := jsontext.AppendFormat(nil, part, jsontext.ReorderRawObjects(true), alreadyChecked)
 		if err != nil {
 			return nil, fmt.Errorf("fingerprint: %w", err)
@@ -108,4 +136,12 @@ func fingerprint(s Substance, metadata jsontext.Value, askedExpiry string) ([]by
 		digest.Write(canonical)
 	}
 	return digest.Sum(nil), nil
+}
+
+// comparedParts lists the JSON values in which a replay must agree with its original.
+func comparedParts(s Substance, metadata jsontext.Value, askedExpiry string) [][]byte {
+	return [][]byte{
+		strictjson.Quote(s.Kind), strictjson.Quote(s.Profile), strictjson.Quote(askedExpiry),
+		s.RuntimeContext.HostContext, s.Display, s.Payload, s.ContextSnapshot, s.ReviewPayload, metadata,
+	}
 }

@@ -107,15 +107,14 @@ func (s Store) Contents(ctx context.Context, proposals []*govern.Proposal) ([]go
 	return convert(proposals, func(p *govern.Proposal) govern.Content { return found[p.ID] }), err
 }
 
-// KeyHolder returns the id and fingerprint of the proposal that has an idempotency key.
-func (s Store) KeyHolder(ctx context.Context, place govern.Scope, hostTenant, key string) (uuid.UUID, []byte, error) {
+// KeyHolder returns the proposal that has an idempotency key.
+func (s Store) KeyHolder(ctx context.Context, place govern.Scope, hostTenant, key string) (govern.Original, error) {
 	row, err := s.q.ProposalByKey(ctx, db.ProposalByKeyParams{
 		WorkspaceID: place.WorkspaceID, HostID: place.HostID, HostTenant: hostTenant, IdempotencyKey: key,
 	})
-	if err == nil && row.Fingerprint == nil {
-		row.Fingerprint, err = govern.Content{Body: row.Body, Metadata: row.Metadata}.Fingerprint(row.AskedExpiry)
-	}
-	return row.ID, row.Fingerprint, orNotFound(err, "proposal")
+	return govern.Original{
+		ID: row.ID, Content: govern.Content{Body: row.Body, Metadata: row.Metadata}, AskedExpiry: row.AskedExpiry, PrunedFingerprint: row.Fingerprint,
+	}, orNotFound(err, "proposal")
 }
 
 // encodeStored stores an empty value as no bytes, which most are.

@@ -6,7 +6,6 @@ package proposals
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -101,10 +100,10 @@ func (s *Service) compare(ctx context.Context, key govern.Key, profile govern.Pr
 		return uuid.Nil, false, err
 	}
 	defer release()
-	id, stored, err := s.db.Hot.KeyHolder(ctx, profile.Scope(), request.RuntimeContext.HostTenant, request.IdempotencyKey)
+	original, err := s.db.Hot.KeyHolder(ctx, profile.Scope(), request.RuntimeContext.HostTenant, request.IdempotencyKey)
 	if err != nil {
 		return uuid.Nil, false, err
 	}
-	asked, err := request.Fingerprint()
-	return id, slices.Equal(asked, stored), err
+	same, err = request.Repeats(original)
+	return original.ID, same, err
 }
