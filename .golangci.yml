@@ -70,57 +70,61 @@ linters:
           deny:
             - pkg: github.com/tonetify/govern/internal/govern$
             - pkg: github.com/tonetify/govern/internal/secret$
+        share:
+          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share}/**"]
+          deny:
+            - pkg: github.com/tonetify/govern/internal/share$
         batch:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,batch,config,telemetry,timeline}/**"]
+          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,batch,config,telemetry,timeline}/**"]
           deny:
             - pkg: github.com/tonetify/govern/internal/batch$
             - pkg: github.com/tonetify/govern/internal/config$
             - pkg: github.com/tonetify/govern/internal/telemetry$
             - pkg: github.com/tonetify/govern/internal/timeline$
         postgres:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,batch,config,telemetry,timeline,postgres,hostcall}/**"]
+          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,batch,config,telemetry,timeline,postgres,hostcall}/**"]
           deny:
             - pkg: github.com/tonetify/govern/internal/postgres$
             - pkg: github.com/tonetify/govern/internal/hostcall$
         queue:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck}/**"]
+          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck}/**"]
           deny:
             - pkg: github.com/tonetify/govern/internal/queue$
             - pkg: github.com/tonetify/govern/internal/sinkcheck$
         ledger:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry}/**"]
+          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry}/**"]
           deny:
             - pkg: github.com/tonetify/govern/internal/ledger$
             - pkg: github.com/tonetify/govern/internal/registry$
         operations:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools}/**"]
+          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools}/**"]
           deny:
             - pkg: github.com/tonetify/govern/internal/operations$
             - pkg: github.com/tonetify/govern/internal/permits$
             - pkg: github.com/tonetify/govern/internal/proposals$
             - pkg: github.com/tonetify/govern/internal/tools$
         delivery:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery}/**"]
+          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery}/**"]
           deny:
             - pkg: github.com/tonetify/govern/internal/delivery$
         httpapi:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery,httpapi}/**"]
+          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery,httpapi}/**"]
           deny:
             - pkg: github.com/tonetify/govern/internal/httpapi$
         console:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery,httpapi,console}/**"]
+          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery,httpapi,console}/**"]
           deny:
             - pkg: github.com/tonetify/govern/internal/console$
         app:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery,httpapi,console,app}/**"]
+          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery,httpapi,console,app}/**"]
           deny:
             - pkg: github.com/tonetify/govern/internal/app$
         dev:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery,httpapi,console,app,dev}/**"]
+          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery,httpapi,console,app,dev}/**"]
           deny:
             - pkg: github.com/tonetify/govern/internal/dev$
         cli:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery,httpapi,console,app,dev,cli}/**"]
+          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery,httpapi,console,app,dev,cli}/**"]
           deny:
             - pkg: github.com/tonetify/govern/internal/cli$
 

@@ -1,14 +1,12 @@
 package ledger_test
 
 import (
-	"fmt"
 	"net/http"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/tonetify/govern/client"
-	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/governtest"
 )
 
