@@ -96,6 +96,17 @@ func TestOneKeysSlowQueriesLeaveConnectionsForOthers(t *testing.T) {
 			other.Get(other.AdminKey, proposals).Want(http.StatusOK)
 			general, hot := env.App.DB.Pgx, env.App.DB.Hot.Pgx
 
+			// A new connection reads the events, so all are opened before the lock.
+			var opened []func()
+			for range general.Stat().MaxConns() {
+				conn, err := general.Acquire(t.Context())
+				env.Must(err)
+				opened = append(opened, conn.Release)
+			}
+			for _, release := range opened {
+				release()
+			}
+
 			unlock := env.Hold(`LOCK TABLE ` + c.lockedTable)
 			var slow sync.WaitGroup
 			for i := range 30 {

@@ -160,9 +160,10 @@ func startWaiter(t *testing.T, env *governtest.Env, key, path string) waiter {
 	env.Must(err)
 	w := waiter{t, make(chan governtest.Response, 1), env.Go(func(ctx context.Context) error { return api.ServeAPI(ctx, listener) })}
 	go func() { w.reply <- env.Get(key, "http://"+listener.Addr().String()+path) }()
+	// A key's first use takes two queries, and the record a third.
 	governtest.Eventually(t, "a waiter that has looked up its key and its record, and holds no connection", func() bool {
 		hot, general := api.DB.Hot.Pgx.Stat(), api.DB.Pgx.Stat()
-		return hot.AcquireCount()+general.AcquireCount() >= 2 && hot.AcquiredConns()+general.AcquiredConns() == 0
+		return hot.AcquireCount()+general.AcquireCount() >= 3 && hot.AcquiredConns()+general.AcquiredConns() == 0
 	})
 	equal(t, "replies before anything has happened", len(w.reply), 0)
 	return w
