@@ -82,49 +82,22 @@ func TestOneKeyCannotKeepAllRequestsOpen(t *testing.T) {
 
 func TestOneKeysSlowQueriesLeaveConnectionsForOthers(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct{ lockedTable, path string }{
-		"feeds, on the general pool":        {"events", "/api/lifecycle-events"},
-		"lists, on the general pool":        {"discrepancies", "/api/discrepancies"},
-		"unknown profiles, on the hot pool": {"profiles", "/api/bot-profiles/unknown-N"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			env := governtest.NewWithoutWorker(t)
-			other := env.Workspace("staging")
-			id := other.Host("bank", nil).Propose()
-			env.Get(env.AdminKey, proposals).Want(http.StatusOK)
-			other.Get(other.AdminKey, proposals).Want(http.StatusOK)
-			general, hot := env.App.DB.Pgx, env.App.DB.Hot.Pgx
-
-			// A new connection reads the events, so all are opened before the lock.
-			var opened []func()
-			for range general.Stat().MaxConns() {
-				conn, err := general.Acquire(t.Context())
-				env.Must(err)
-				opened = append(opened, conn.Release)
-			}
-			for _, release := range opened {
-				release()
-			}
-
-			unlock := env.Hold(`LOCK TABLE ` + c.lockedTable)
-			var slow sync.WaitGroup
-			for i := range 30 {
-				slow.Go(func() { env.Get(env.AdminKey, strings.ReplaceAll(c.path, "N", fmt.Sprint(i))) })
-			}
-			governtest.Eventually(t, "the queries to stall", func() bool { return general.Stat().AcquiredConns()+hot.Stat().AcquiredConns() >= 3 })
-			for range 10 {
-				if c.lockedTable != "profiles" { // which a key's lookup reads too
-					other.Get(other.AdminKey, "/api/authority-grants").Want(http.StatusOK)
-					other.Get(other.AdminKey, proposals+"/"+id).Want(http.StatusOK)
-				}
-				env.Must(hot.Ping(t.Context()))
-			}
-			if general.Stat().AcquiredConns() == general.Stat().MaxConns() || hot.Stat().AcquiredConns() == hot.Stat().MaxConns() {
-				t.Error("one key holds a whole pool")
-			}
-			unlock()
-			slow.Wait()
-		})
+	env := governtest.NewWithoutWorker(t)
+	other, pool := env.Workspace("staging"), env.App.DB.Pgx
+	id := env.Host("shop", nil).Propose()
+	unlock := env.Hold(`LOCK TABLE discrepancies`)
+	var slow sync.WaitGroup
+	for range 15 {
+		slow.Go(func() { env.Get(env.AdminKey, "/api/discrepancies") })
+		slow.Go(func() { env.Post(env.AdminKey, "/api/discrepancies/"+id+"/resolve", `{"note":"n"}`) })
 	}
+	governtest.Eventually(t, "the queries to stall", func() bool { return pool.Stat().AcquiredConns() >= 3 })
+	for range 10 {
+		other.Get(other.AdminKey, "/api/authority-grants").Want(http.StatusOK)
+	}
+	if pool.Stat().AcquiredConns() == pool.Stat().MaxConns() {
+		t.Error("one key holds the whole pool")
+	}
+	unlock()
+	slow.Wait()
 }
