@@ -128,6 +128,7 @@ func TestWhatCannotBeReadIsRefusedWithItsCause(t *testing.T) {
 		{"bot_profile_id=shop&display%5Btitle%5D=Refund", "form-encoded"},
 		{url.QueryEscape(host.ProposalBody()), "form-encoded"},
 		{"--boundary\r\nContent-Disposition: form-data", "multipart"},
+		{"", "empty"},
 		{"<proposal/>", "XML"},
 		{"[object Object]", "encode it as JSON"},
 		{"{'kind': 'refund_order'}", "encode it as JSON"},

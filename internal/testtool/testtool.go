@@ -28,6 +28,7 @@ func Need(t testing.TB, programs ...string) string {
 
 // places lists where a program may be, best first.
 func places(t testing.TB, program string) []string {
+	t.Helper()
 	if strings.HasPrefix(program, "pg_") || program == "psql" {
 		// The one on the PATH may be older than the server, and pg_dump then refuses to work.
 		if folder, err := localpg.ProgramFolder(t.Context()); err == nil {
