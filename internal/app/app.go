@@ -66,7 +66,7 @@ func New(ctx context.Context, name string, cfg config.Config, log *slog.Logger) 
 		return nil, err
 	}
 	a := &App{Config: cfg, Log: log, Metrics: telemetry.NewMetrics(), Tracer: noop.Tracer{}, DB: db, queue: queue.New(db, log)}
-	a.client = hostcall.NewClient(cfg.AllowNetworks, cfg.DeliveryTimeout, cfg.SinkConcurrency)
+	a.client = hostcall.NewClient(cfg.AllowNetworks, cfg.EgressProxy, cfg.DeliveryTimeout, cfg.SinkConcurrency)
 	a.Ledger = ledger.New(db, a.queue, log, a.Metrics)
 	a.Registry = registry.New(db, cfg.Keyring, cfg.AllowNetworks)
 	a.Proposals = proposals.New(db, a.Ledger, a.Registry, cfg.RetryWindow)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tonetify/govern/internal/config"
 	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/sinkcheck"
 )
@@ -22,7 +23,8 @@ type sinkCheck struct {
 }
 
 func (sinkCheck) Help() string {
-	return "The sink is left with about a dozen records of the kind " + sinkcheck.Marker + ".\n\nExample:\n\n" +
+	return "The sink is left with about a dozen records of the kind " + sinkcheck.Marker + ". " +
+		"Like a worker, the check goes through GOVERN_EGRESS_PROXY if that is set.\n\nExample:\n\n" +
 		"\tgovern sink check http://127.0.0.1:8081/api/tonetify/action-proposals --env HOST_TONETIFY_API_KEY"
 }
 
@@ -54,6 +56,9 @@ func (c sinkCheck) options(s *session) (options sinkcheck.Options, err error) {
 		if options.SigningSecret = strings.TrimSpace(s.Getenv(*c.SigningSecretEnv)); options.SigningSecret == "" {
 			return options, govern.Invalid("the variable named by --signing-secret-env", "is empty")
 		}
+	}
+	if options.Proxy, err = config.EgressProxy(s.Getenv); err != nil {
+		return options, err
 	}
 	options.Key, err = govern.ReadHostKey("the variable named by --env", s.Getenv(c.Env))
 	return options, err

@@ -3,6 +3,7 @@ package cli_test
 import (
 	"encoding/json"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/tonetify/govern/internal/cli"
+	"github.com/tonetify/govern/internal/governtest"
 	"github.com/tonetify/govern/internal/sinkcheck"
 )
 
@@ -55,6 +57,30 @@ func TestSinkCheckNamesTheFlagAtFault(t *testing.T) {
 	} {
 		if code, stdout, stderr := checkOpenSink(t, flags...); code != 2 || stdout != "" || !strings.Contains(stderr, want) {
 			t.Errorf("%v: got exit %d, %q and %q, want exit 2 naming %s", flags, code, stdout, stderr, want)
+		}
+	}
+}
+
+func TestSinkCheckNamesWhatStopsTheConnection(t *testing.T) {
+	t.Parallel()
+	selfSigned := httptest.NewUnstartedServer(nil)
+	selfSigned.Config.ErrorLog = log.New(io.Discard, "", 0)
+	selfSigned.StartTLS()
+	defer selfSigned.Close()
+	proxy := httptest.NewServer(governtest.Answering(http.StatusProxyAuthRequired))
+	defer proxy.Close()
+
+	for proxyURL, want := range map[string]string{
+		"": "self-signed\n      Mend: Get one from a public authority",
+		strings.Replace(proxy.URL, "//", "//me:hush@", 1): "Mend: Put them in GOVERN_EGRESS_PROXY.",
+		"me:hush@nowhere": "GOVERN_EGRESS_PROXY: must be a URL",
+	} {
+		variables := map[string]string{"KEY": "the-key-of-a-closed-sink", "GOVERN_EGRESS_PROXY": proxyURL}
+		var out strings.Builder
+		code := cli.Run(t.Context(), []string{"sink", "check", selfSigned.URL, "--env", "KEY"},
+			cli.Terminal{Out: &out, Err: &out, Getenv: func(name string) string { return variables[name] }})
+		if got := out.String(); code == 0 || !strings.Contains(got, want) || strings.Contains(got, "hush") || strings.Contains(got, "compare the key") {
+			t.Errorf("got exit %d, want %q in:\n%s", code, want, got)
 		}
 	}
 }

@@ -59,7 +59,7 @@ func Load(getenv func(string) string) (Config, error) {
 		Database:        env.database(),
 		Keyring:         read(env, "GOVERN_ENCRYPTION_KEYS", required, secret.ParseKeyring),
 		AllowNetworks:   read(env, "GOVERN_ALLOW_NETWORKS", off, networks),
-		EgressProxy:     read(env, "GOVERN_EGRESS_PROXY", off, proxy),
+		EgressProxy:     env.egressProxy(),
 		SinkConcurrency: read(env, "GOVERN_SINK_CONCURRENCY", "32", count(1, maxSinkConcurrency)),
 		DeliveryTimeout: read(env, "GOVERN_DELIVERY_TIMEOUT", "15s", duration(maxDeliveryTimeout)),
 		RetryMaxDelay:   read(env, "GOVERN_RETRY_MAX_DELAY", "1h", duration(maxDuration)),
@@ -91,6 +91,13 @@ func LoadDatabase(getenv func(string) string) (Database, error) {
 	return database, env.err
 }
 
+// EgressProxy reads only the proxy for calls to hosts, for a caller that needs no database.
+func EgressProxy(getenv func(string) string) (*url.URL, error) {
+	env := &reader{getenv: getenv}
+	u := env.egressProxy()
+	return u, env.err
+}
+
 // Defaults that are not values.
 const (
 	required = ""
@@ -113,6 +120,8 @@ func (r *reader) database() Database {
 func (r *reader) addresses() (api, metrics string) {
 	return read(r, "GOVERN_API_ADDR", "127.0.0.1:8080", address), read(r, "GOVERN_METRICS_ADDR", off, address)
 }
+
+func (r *reader) egressProxy() *url.URL { return read(r, "GOVERN_EGRESS_PROXY", off, proxy) }
 
 func read[T any](r *reader, name, fallback string, parse func(string) (T, error)) (value T) {
 	given := strings.TrimSpace(r.getenv(name))

@@ -2,10 +2,13 @@ package hostcall
 
 import (
 	"errors"
+	"net"
 	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
+	"syscall"
+	"time"
 
 	"code.dny.dev/ssrf"
 )
@@ -40,24 +43,41 @@ func (g Guard) Check(addr netip.Addr, secure bool) error {
 	return nil
 }
 
+// dialer checks the address that it dials, after the lookup, so a name cannot be re-pointed past the guard.
+func (g Guard) dialer(secure bool, timeout time.Duration) *net.Dialer {
+	return &net.Dialer{Timeout: timeout, Control: func(_, address string, _ syscall.RawConn) error {
+		dialled, err := netip.ParseAddrPort(address)
+		if err != nil {
+			return err
+		}
+		return g.Check(dialled.Addr(), secure)
+	}}
+}
+
 // CheckURL refuses what can be seen to be wrong without a lookup.
 func (g Guard) CheckURL(address string) error {
 	u, err := url.Parse(address)
 	if err != nil {
 		return errors.New("is not a URL")
 	}
-	secure, name := u.Scheme == "https", strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
+	_, err = g.checkName(u.Hostname(), u.Scheme == "https")
+	return err
+}
+
+// checkName also reports whether the name alone settles the matter, so that a lookup would add nothing.
+func (g Guard) checkName(name string, secure bool) (settled bool, _ error) {
+	name = strings.TrimSuffix(strings.ToLower(name), ".")
 	if addr, err := netip.ParseAddr(name); err == nil {
-		return g.Check(addr, secure)
+		return true, g.Check(addr, secure)
 	}
 	if name == "localhost" || strings.HasSuffix(name, ".localhost") {
 		if g.Check(netip.IPv6Loopback(), secure) == nil {
-			return nil
+			return true, nil
 		}
-		return g.Check(netip.AddrFrom4([4]byte{127, 0, 0, 1}), secure)
+		return true, g.Check(netip.AddrFrom4([4]byte{127, 0, 0, 1}), secure)
 	}
 	if !secure && len(g) == 0 {
-		return errNotHTTPS
+		return true, errNotHTTPS
 	}
-	return nil
+	return false, nil
 }

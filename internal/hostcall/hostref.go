@@ -1,8 +1,6 @@
 package hostcall
 
 import (
-	"bytes"
-
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -17,7 +15,7 @@ func (r Reply) HostRef(redactor Redactor) string {
 	var reply struct {
 		HostRef jsontext.Value `json:"host_ref"`
 	}
-	if json.Unmarshal(bytes.TrimPrefix(r.Body, []byte("\ufeff")), &reply) != nil {
+	if json.Unmarshal(r.Body, &reply) != nil {
 		return ""
 	}
 	ref, err := govern.ReadReference("host_ref", reply.HostRef)

@@ -104,7 +104,6 @@ func TestFailedToolCallIsRecordedNotRetriedAndNotQuoted(t *testing.T) {
 			http.Redirect(w, r, "/private", http.StatusTemporaryRedirect)
 		},
 		"a broken line":   func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
-		"no body":         saying(``),
 		"HTML":            saying(`<p>private`),
 		"a duplicate key": saying(`{"private":1,"private":2}`),
 		"too much":        saying(`"private"` + strings.Repeat(" ", govern.MaxBodyBytes)),

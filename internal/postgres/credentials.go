@@ -49,6 +49,12 @@ func (s Store) CredentialByHash(ctx context.Context, hash []byte) (Credential, e
 	return toCredential(row), orNotFound(err, "credential")
 }
 
+// HostCredentials returns every key and signing secret that a host has ever had.
+func (s Store) HostCredentials(ctx context.Context, hostID int64) ([]Credential, error) {
+	rows, err := s.q.HostCredentials(ctx, hostID)
+	return convert(rows, toCredential), err
+}
+
 // SinkCredentials returns the keys that a host's sinks use.
 func (s Store) SinkCredentials(ctx context.Context, hostID int64) ([]Credential, error) {
 	rows, err := s.q.SinkCredentials(ctx, hostID)

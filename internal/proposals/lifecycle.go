@@ -30,6 +30,13 @@ func (s *Service) AddReceipt(ctx context.Context, key govern.Key, id uuid.UUID, 
 func (s *Service) addEvent(ctx context.Context, key govern.Key, id uuid.UUID, event govern.Event,
 	add func(*govern.Record, govern.Event, time.Time) (govern.Event, bool, error),
 ) (Reported, error) {
+	// An agent reads what a host reports. To refuse a report that quotes a key would lose a decision, so the key is blanked.
+	redactor, err := s.registry.CallersRedactor(ctx, key)
+	if err != nil {
+		return Reported{}, err
+	}
+	event.Detail = redactor.Detail(event.Detail)
+
 	var reported Reported
 	proposal, err := s.ledger.Apply(ctx, ledger.Update{
 		ID: id, Reach: key.Reach, Size: event.Size(), WithContent: true,

@@ -28,6 +28,10 @@ func (r *Registry) AddCredential(ctx context.Context, by govern.Key, hostName, a
 			return err
 		}
 		id = credential.ID
+		// A new version makes every process withhold the key from now on.
+		if err := tx.UpdateHost(ctx, host); err != nil {
+			return err
+		}
 		return tx.Audit(ctx, by.Did("credential.add", id.String(), "host %s", host.Name))
 	})
 	return id, err

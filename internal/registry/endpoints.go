@@ -23,10 +23,10 @@ func (r *Registry) Endpoint(ctx context.Context, profile govern.Scope, hostVersi
 	// An older version's entry is never asked for again, and ages out.
 	key := strconv.FormatInt(profile.ProfileID, 10) + "/" + strconv.FormatInt(hostVersion, 10) + "/" + name
 	return r.endpoints.get(ctx, key, func(*Endpoint) bool { return true },
-		func(ctx context.Context) (*Endpoint, error) { return r.loadEndpoint(ctx, profile, name) })
+		func(ctx context.Context) (*Endpoint, error) { return r.loadEndpoint(ctx, profile, hostVersion, name) })
 }
 
-func (r *Registry) loadEndpoint(ctx context.Context, profile govern.Scope, name string) (*Endpoint, error) {
+func (r *Registry) loadEndpoint(ctx context.Context, profile govern.Scope, hostVersion int64, name string) (*Endpoint, error) {
 	bindings, err := r.db.Hot.Bindings(ctx, profile.ProfileID)
 	binding := govern.FindBinding(bindings, name)
 	if binding == nil {
@@ -43,23 +43,8 @@ func (r *Registry) loadEndpoint(ctx context.Context, profile govern.Scope, name 
 	if target.SigningSecrets, err = r.signingSecrets(ctx, r.db.Hot.Store, profile.HostID); err != nil {
 		return nil, err
 	}
-	// A tool with a key of its own can still leak a sink's, with which an agent could accept its own proposals.
-	sinkKeys, err := r.sinkKeys(ctx, profile.HostID)
-	if err != nil {
-		return nil, err
-	}
-	return &Endpoint{Binding: *binding, Target: target, Redactor: hostcall.NewRedactor(target, sinkKeys...)}, nil
-}
-
-func (r *Registry) sinkKeys(ctx context.Context, hostID int64) ([]string, error) {
-	credentials, err := r.db.Hot.SinkCredentials(ctx, hostID)
-	keys := make([]string, len(credentials))
-	for i, credential := range credentials {
-		if keys[i], err = r.open(credential); err != nil {
-			return nil, err
-		}
-	}
-	return keys, err
+	redactor, err := r.redactorAt(ctx, profile.HostID, hostVersion)
+	return &Endpoint{Binding: *binding, Target: target, Redactor: redactor}, err
 }
 
 func (r *Registry) signingSecrets(ctx context.Context, store postgres.Store, hostID int64) ([]hostcall.SigningSecret, error) {

@@ -22,6 +22,7 @@ type Registry struct {
 	keys      cache[cachedKey]
 	profiles  cache[govern.Profile]
 	endpoints cache[*Endpoint]
+	redactors cache[cachedRedactor]
 }
 
 // New returns a registry.
@@ -29,6 +30,7 @@ func New(db *postgres.DB, keyring *secret.Keyring, guard hostcall.Guard) *Regist
 	return &Registry{
 		db: db, keyring: keyring, guard: guard, strangers: &batch.Batcher[[]byte, bool]{Run: db.AreLiveKeys},
 		keys: newCache[cachedKey](), profiles: newCache[govern.Profile](), endpoints: newCache[*Endpoint](),
+		redactors: newCache[cachedRedactor](),
 	}
 }
 

@@ -27,10 +27,25 @@ type check struct {
 	mend   string
 }
 
+// mendFor advises on a request that the sink's own code never answered, where advice about keys would mislead.
+func (c check) mendFor(cause hostcall.Failure) string {
+	switch mend := cause.Mend(); {
+	case mend != "":
+		return strings.ToUpper(mend[:1]) + mend[1:] + "."
+	case cause == errNotSent:
+		return "Use https, or an address on a private network."
+	case cause == hostcall.TimedOut:
+		return "Store the proposal and answer at once. If the request never arrived, look for a firewall that drops it."
+	case cause == hostcall.Broken && c.name != TakesDelivery:
+		return c.mend // the sink can be reached, so it crashed on what this check sent
+	}
+	return "Check that the sink is running, and the URL's scheme, name and port."
+}
+
 var checks = []check{{
 	name: TakesDelivery, run: (*session).takesDelivery,
 	mend: "Answer a POST to this very URL with 2xx. After a 401, compare the key and the signing secret with the sink's. " +
-		"After a timeout, store the proposal and answer at once. If the sink takes only tenants that it knows, name two of them.",
+		"If the sink takes only tenants that it knows, name two of them.",
 }, {
 	name: NamesRecord, needs: TakesDelivery, run: (*session).namesRecord,
 	mend: `Answer {"host_ref": "your record's id"}. Govern delivers without it, but then nobody can see whether a repeat made a second record.`,

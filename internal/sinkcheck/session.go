@@ -15,6 +15,9 @@ import (
 // maxQuoteRunes is enough of a sink's answer to recognise its error.
 const maxQuoteRunes = 200
 
+// errNotSent stands in for hostcall.Forbidden, which names a setting that the check does not read.
+const errNotSent hostcall.Failure = "nothing was sent: the address is neither on a private network nor public with https"
+
 // A session is one run of the checks against one sink.
 type session struct {
 	options  Options
@@ -34,8 +37,8 @@ func newSession(options Options) (*session, error) {
 	if _, err := s.request(s.proposal(0)).header(); err != nil {
 		return nil, govern.Invalid("the signing secret", "must be whsec_ followed by base64")
 	}
-	s.client = hostcall.NewClient(ownNetworks, options.Timeout, raceWidth)
-	s.redactor = hostcall.NewRedactor(s.target)
+	s.client = hostcall.NewClient(ownNetworks, options.Proxy, options.Timeout, raceWidth)
+	s.redactor = hostcall.NewRedactor(options.Key, options.SigningSecret)
 	return s, nil
 }
 
@@ -66,7 +69,7 @@ func (s *session) send(ctx context.Context, r request) (hostcall.Reply, error) {
 	case hostcall.TimedOut:
 		s.late.Add(1)
 	case hostcall.Forbidden:
-		return reply, errors.New("nothing was sent: the address is neither on a private network nor public with https")
+		return reply, errNotSent
 	default:
 	}
 	return reply, nil
@@ -105,6 +108,9 @@ func (s *session) expectRefusal(ctx context.Context, r request) error {
 
 // describe quotes the sink with %q, so that its text cannot drive a terminal.
 func (s *session) describe(reply hostcall.Reply) error {
+	if cause := reply.Cause(); cause != "" {
+		return cause
+	}
 	if excerpt := s.redactor.Excerpt(reply); excerpt != "" {
 		return fmt.Errorf("%s: %.*q", reply.Problem(), maxQuoteRunes, excerpt)
 	}

@@ -6,6 +6,7 @@ package sinkcheck
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"net/url"
@@ -34,6 +35,8 @@ type Options struct {
 	Tenants [2]string
 	// Timeout is how long the sink has for each whole answer.
 	Timeout time.Duration
+	// Proxy, if set, carries every request, as it would a worker's.
+	Proxy *url.URL
 }
 
 func (o Options) check() error {
@@ -70,6 +73,9 @@ func Run(ctx context.Context, options Options) (Report, error) {
 			result.Detail = "needs a signing secret"
 		} else if err := c.run(s, ctx); err != nil {
 			result.Verdict, result.Detail, result.Mend = Failed, err.Error(), c.mend
+			if cause, found := errors.AsType[hostcall.Failure](err); found {
+				result.Detail, result.Mend = string(cause), c.mendFor(cause)
+			}
 		} else {
 			result.Verdict = Passed
 		}

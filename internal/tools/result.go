@@ -1,6 +1,8 @@
 package tools
 
 import (
+	"bytes"
+
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
 
@@ -29,21 +31,29 @@ func judge(reply hostcall.Reply, redactor hostcall.Redactor) (_ govern.ToolOutco
 		return govern.ToolFailed, "the reply is larger than 1 MiB"
 	}
 	var output jsontext.Value
-	if strictjson.Unmarshal(reply.Body, &output) != nil {
+	if strictjson.Unmarshal(outputOf(reply), &output) != nil {
 		return govern.ToolFailed, "the reply is not valid JSON, repeats a key or nests too deeply"
 	}
 	// Formatting undoes any escapes that could disguise the key.
 	if output.Format() != nil || redactor.Finds(output) {
-		return govern.ToolFailed, "the reply holds the host's key, so it was withheld"
+		return govern.ToolFailed, "the reply holds a key, so it was withheld"
 	}
 	return govern.ToolSucceeded, ""
+}
+
+// outputOf is the reply as the tool wrote it, or null if it wrote nothing.
+func outputOf(reply hostcall.Reply) jsontext.Value {
+	if len(bytes.TrimSpace(reply.Body)) == 0 {
+		return jsontext.Value("null")
+	}
+	return reply.Body
 }
 
 func result(call govern.ToolCall, reply hostcall.Reply) (Result, error) {
 	code := govern.CodeToolFailed
 	switch call.Outcome {
 	case govern.ToolSucceeded:
-		return Result{InvocationID: call.ID, Version: govern.OrNil(call.Version), Output: reply.Body}, nil
+		return Result{InvocationID: call.ID, Version: govern.OrNil(call.Version), Output: outputOf(reply)}, nil
 	case govern.ToolTimedOut:
 		code = govern.CodeToolTimeout
 	default:

@@ -68,9 +68,9 @@ func (s *Service) Call(ctx context.Context, key govern.Key, profileName, tool st
 	ctx = context.WithoutCancel(ctx)
 	header, started := http.Header{}, time.Now()
 	telemetry.Propagate(ctx, header)
-	reply := s.client.Post(ctx, endpoint.Target, header, body, govern.MaxBodyBytes)
+	reply := s.client.PostOnce(ctx, endpoint.Target, header, body, govern.MaxBodyBytes)
 	call.DurationMS, call.StatusCode = int(time.Since(started).Milliseconds()), reply.StatusCode
-	call.Outcome, call.Error = judge(reply, endpoint.Redactor)
+	call.Outcome, call.Error = judge(reply, s.latestRedactor(ctx, place, endpoint))
 	s.metrics.ToolCalls.WithLabelValues(string(call.Outcome)).Inc()
 	if err := s.record(ctx, call); err != nil {
 		// The tool has run, so its answer matters more; a 503 would invite a second call.
@@ -109,6 +109,15 @@ func (s *Service) find(ctx context.Context, key govern.Key, profileName, tool st
 		err = govern.NotFound("tool on this profile")
 	}
 	return profile.Scope(), endpoint, err
+}
+
+// latestRedactor knows the keys that the host gained while a call was open, unless the database is away.
+func (s *Service) latestRedactor(ctx context.Context, place govern.Scope, called *registry.Endpoint) hostcall.Redactor {
+	redactor, err := s.registry.Redactor(ctx, place.HostID)
+	if err != nil {
+		return called.Redactor
+	}
+	return redactor
 }
 
 func (s *Service) record(ctx context.Context, call govern.ToolCall) error {

@@ -106,6 +106,38 @@ func (q *Queries) EncryptionKeysInUse(ctx context.Context) ([]string, error) {
 	return items, nil
 }
 
+const hostCredentials = `-- name: HostCredentials :many
+SELECT id, host_id, purpose, hash, encryption_key_id, ciphertext, ends_at FROM credentials WHERE host_id = $1
+`
+
+func (q *Queries) HostCredentials(ctx context.Context, hostID int64) ([]Credential, error) {
+	rows, err := q.db.Query(ctx, hostCredentials, hostID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Credential
+	for rows.Next() {
+		var i Credential
+		if err := rows.Scan(
+			&i.ID,
+			&i.HostID,
+			&i.Purpose,
+			&i.Hash,
+			&i.EncryptionKeyID,
+			&i.Ciphertext,
+			&i.EndsAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const insertCredential = `-- name: InsertCredential :exec
 INSERT INTO credentials (id, host_id, purpose, hash, encryption_key_id, ciphertext) VALUES ($1, $2, $3, $4, $5, $6)
 `

@@ -7,6 +7,9 @@ SELECT * FROM credentials WHERE id = $1;
 -- name: CredentialByHash :one
 SELECT * FROM credentials WHERE hash = $1;
 
+-- name: HostCredentials :many
+SELECT * FROM credentials WHERE host_id = $1;
+
 -- name: SigningSecrets :many
 SELECT * FROM credentials WHERE host_id = $1 AND purpose = 'signing' AND (ends_at IS NULL OR ends_at > now())
 ORDER BY ends_at DESC NULLS FIRST;
