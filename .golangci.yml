@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [system]
+  build-tags: [system, upgrade]
 
 issues:
   max-issues-per-linter: 0
@@ -134,7 +134,7 @@ linters:
             - {pkg: net/http, desc: the rules know no HTTP}
             - {pkg: database/sql, desc: the rules know no SQL}
         river:
-          files: ["!$test", "!**/internal/queue/**"]
+          files: ["!$test", "!**/test/**", "!**/internal/queue/**"]
           deny:
             - {pkg: github.com/riverqueue, desc: only internal/queue knows River}
         echo:

@@ -20,14 +20,14 @@ import (
 
 // Not parallel: the run should be disturbed only by its own faults.
 func TestChaos(t *testing.T) {
-	run := runChaos(t, startCluster(t), plan{proposals: 3000, perSecond: 50, faults: 20})
+	run := runChaos(t, plan{proposals: 3000, perSecond: 50, faults: 20})
 	t.Logf("\n%s", run)
 }
 
 const maxHold = 6 * time.Second
 
 // plan is the size of a chaos run. Faults go on until the last proposal is acknowledged,
-// every kind has struck, and there have been as many as planned.
+// the standby has been promoted, every kind has struck, and there have been as many as planned.
 type plan struct {
 	proposals, perSecond, faults int
 	// longHold, if set, is how long one fault in ten lasts: enough for every timeout to fire.
@@ -41,26 +41,27 @@ type lane struct {
 	faults []fault
 	// rest is the longest wait between two faults.
 	rest time.Duration
+	// busy is held during a fault, and guards the nodes.
+	busy sync.Mutex
 }
 
 type chaos struct {
 	plan
-	postgres *node
-	proposed atomic.Bool
-	struck   atomic.Int64
-	// database is locked while PostgreSQL is away, because a process cannot start without it.
-	database sync.RWMutex
+	proposed, promoted atomic.Bool
+	struck             atomic.Int64
 
 	mu     sync.Mutex
 	counts map[string]int
 
-	took     time.Duration
-	evidence audit.Evidence
+	took         time.Duration
+	unreplicated int
+	evidence     audit.Evidence
 }
 
-func runChaos(t *testing.T, c *cluster, p plan) *chaos {
+func runChaos(t *testing.T, p plan) *chaos {
 	t.Helper()
-	run := &chaos{plan: p, postgres: c.postgres, counts: map[string]int{}}
+	c := startCrowdedCluster(t)
+	run := &chaos{plan: p, counts: map[string]int{}}
 	var sinkFaults []fault
 	for _, mode := range []script.Mode{script.Failing, script.Stalling, script.Losing} {
 		sinkFaults = append(sinkFaults, fault{
@@ -69,12 +70,17 @@ func runChaos(t *testing.T, c *cluster, p plan) *chaos {
 			heal:   func(_ *node, ctx context.Context) error { return c.setSink(ctx, script.Sink{Mode: script.Healthy}) },
 		})
 	}
-	lanes := []lane{
-		{"worker", c.workers, nodeFaults, 4 * time.Second},
-		{"API", c.apis, nodeFaults, 8 * time.Second},
-		{"PostgreSQL", []*node{c.postgres}, nodeFaults, 20 * time.Second},
-		{"sink", []*node{c.host}, sinkFaults, 16 * time.Second},
+	primary := &lane{part: "PostgreSQL", nodes: []*node{c.postgres}, faults: nodeFaults, rest: 20 * time.Second}
+	standby := &lane{part: "standby", nodes: []*node{c.standby}, faults: []fault{cutOff}, rest: 20 * time.Second}
+	lanes := []*lane{
+		{part: "worker", nodes: c.workers, faults: nodeFaults, rest: 4 * time.Second},
+		{part: "API", nodes: c.apis, faults: nodeFaults, rest: 8 * time.Second},
+		primary,
+		{part: "sink", nodes: []*node{c.host}, faults: sinkFaults, rest: 16 * time.Second},
 	}
+	luck := func(lane int) *rand.Rand { return rand.New(rand.NewPCG(*seed, uint64(lane+1))) }
+	halfway := func() bool { return c.orders.Load() >= uint64(p.proposals/2) }
+	finished := func() bool { return run.proposed.Load() && run.promoted.Load() && run.struck.Load() >= int64(p.faults) }
 
 	began := time.Now()
 	group, ctx := errgroup.WithContext(t.Context())
@@ -83,9 +89,19 @@ func runChaos(t *testing.T, c *cluster, p plan) *chaos {
 		return c.proposeSteadily(ctx, p.proposals, p.perSecond, c.mixedDrafts(), nil)
 	})
 	for i, l := range lanes {
-		group.Go(func() error { return run.torment(ctx, l, rand.New(rand.NewPCG(*seed, uint64(i+1)))) })
+		group.Go(func() error { return run.torment(ctx, l, luck(i), finished) })
 	}
-	if err := group.Wait(); err != nil {
+	err := run.torment(ctx, standby, luck(len(lanes)), halfway)
+	if err == nil {
+		// The other lanes go on, and the primary's then turns on the new one.
+		primary.busy.Lock()
+		run.unreplicated = c.failOver(t)
+		primary.nodes[0] = c.postgres
+		primary.busy.Unlock()
+		run.count("standby promoted")
+	}
+	run.promoted.Store(true)
+	if err := errors.Join(err, group.Wait()); err != nil {
 		t.Fatalf("%v; repeat with SEED=%d", err, *seed)
 	}
 	run.took = time.Since(began)
@@ -100,14 +116,14 @@ func runChaos(t *testing.T, c *cluster, p plan) *chaos {
 	return run
 }
 
-// torment deals the lane's faults in shuffled rounds.
-func (run *chaos) torment(ctx context.Context, l lane, luck *rand.Rand) error {
+// torment deals the lane's faults in shuffled rounds: one, and more until there have been enough.
+func (run *chaos) torment(ctx context.Context, l *lane, luck *rand.Rand, enough func() bool) error {
 	for round := 0; ; round++ {
 		for _, i := range luck.Perm(len(l.faults)) {
-			if round > 0 && run.proposed.Load() && run.struck.Load() >= int64(run.faults) {
+			if round > 0 && enough() {
 				return nil
 			}
-			f, n := l.faults[i], l.nodes[luck.IntN(len(l.nodes))]
+			f, victim := l.faults[i], luck.IntN(len(l.nodes))
 			rest, hold := time.Duration(luck.Int64N(int64(l.rest))), time.Duration(luck.Int64N(int64(maxHold)))
 			if run.longHold > 0 && luck.IntN(10) == 0 {
 				hold = run.longHold
@@ -115,22 +131,18 @@ func (run *chaos) torment(ctx context.Context, l lane, luck *rand.Rand) error {
 			if err := sleep(ctx, rest); err != nil {
 				return err
 			}
-			if err := run.strike(ctx, f, n, hold); err != nil {
-				return fmt.Errorf("%s %s: %w", n.name, f.name, err)
+			if err := l.strike(ctx, f, victim, hold); err != nil {
+				return fmt.Errorf("%s %s: %w", l.part, f.name, err)
 			}
-			run.struck.Add(1)
-			run.mu.Lock()
-			run.counts[l.part+" "+f.name]++
-			run.mu.Unlock()
+			run.count(l.part + " " + f.name)
 		}
 	}
 }
 
-func (run *chaos) strike(ctx context.Context, f fault, n *node, hold time.Duration) error {
-	if n == run.postgres {
-		run.database.Lock()
-		defer run.database.Unlock()
-	}
+func (l *lane) strike(ctx context.Context, f fault, victim int, hold time.Duration) error {
+	l.busy.Lock()
+	defer l.busy.Unlock()
+	n := l.nodes[victim]
 	// A process that is stopped while PostgreSQL is away cannot record its work, and exits with 1.
 	if err := f.inject(n, ctx); err != nil && !errors.Is(err, exitError{n.name, 1}) {
 		return err
@@ -138,9 +150,12 @@ func (run *chaos) strike(ctx context.Context, f fault, n *node, hold time.Durati
 	if err := sleep(ctx, hold); err != nil {
 		return err
 	}
-	if n != run.postgres && f.exits {
-		run.database.RLock()
-		defer run.database.RUnlock()
-	}
 	return f.heal(n, ctx)
+}
+
+func (run *chaos) count(fault string) {
+	run.struck.Add(1)
+	run.mu.Lock()
+	defer run.mu.Unlock()
+	run.counts[fault]++
 }

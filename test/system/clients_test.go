@@ -17,7 +17,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/testcontainers/testcontainers-go"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tonetify/govern/test/system/audit"
@@ -38,25 +37,24 @@ const (
 type clients struct {
 	apis               []*node
 	host               *node
+	neighbour          *node // nil if Govern has the database to itself
 	agentKey, adminKey string
 	orders             atomic.Uint64
 
 	mu           sync.Mutex
 	acknowledged []audit.Acknowledgement
+	rejections   []audit.Report
 	feed         []audit.Event
 }
 
 func startClients(t *testing.T, apis []*node) *clients {
 	t.Helper()
-	command := []string{"/host", "-seed", strconv.FormatUint(*seed, 10)}
+	args := []string{"-seed", strconv.FormatUint(*seed, 10)}
 	for _, api := range apis {
-		command = append(command, api.name+":8080")
+		args = append(args, api.name+":8080")
 	}
 	c := &clients{apis: apis}
-	// Govern's image serves only as a file system that is sure to be there.
-	c.host = startNode(t, &node{name: "host", network: apis[0].network}, governImage, []string{httpPort},
-		testcontainers.WithFiles(testcontainers.ContainerFile{HostFilePath: hostProgram, ContainerFilePath: "/host", FileMode: 0o755}),
-		testcontainers.WithCmd(command...))
+	c.host = startProgram(t, &node{name: "host", network: apis[0].network}, "host", args...)
 	must(t, await(t.Context(), func(ctx context.Context) error { return c.setSink(ctx, script.Sink{Mode: script.Healthy}) }))
 
 	govern := func(stdin string, env []string, args ...string) string {
@@ -102,20 +100,12 @@ func (c *clients) read(ctx context.Context, path string, answer any) error {
 	return c.call(ctx, caller.Request{Method: http.MethodGet, Path: path, Key: c.adminKey}, answer)
 }
 
-func (c *clients) askHost(ctx context.Context, r caller.Request, answer any) error {
-	reply, err := c.host.send(ctx, httpPort, r)
-	if err != nil {
-		return err
-	}
-	return reply.Decode(answer)
-}
-
 func (c *clients) setSink(ctx context.Context, sink script.Sink) error {
-	return c.askHost(ctx, caller.Request{Method: http.MethodPut, Path: "/sink", Body: sink}, &sink)
+	return c.host.ask(ctx, caller.Request{Method: http.MethodPut, Path: "/sink", Body: sink}, &sink)
 }
 
 func (c *clients) hostLog(ctx context.Context) (log audit.HostLog, err error) {
-	err = c.askHost(ctx, caller.Request{Method: http.MethodGet, Path: "/log"}, &log)
+	err = c.host.ask(ctx, caller.Request{Method: http.MethodGet, Path: "/log"}, &log)
 	return log, err
 }
 
@@ -165,6 +155,30 @@ func (c *clients) propose(ctx context.Context, d draft) (id string, err error) {
 	defer c.mu.Unlock()
 	c.acknowledged = append(c.acknowledged, audit.Acknowledgement{ProposalID: proposal.ID, Payload: string(d.Payload)})
 	return proposal.ID, nil
+}
+
+// reject sends a rejection for the reporting host, at a moment that the test chooses, until it is acknowledged.
+func (c *clients) reject(ctx context.Context, id string) error {
+	fact := json.RawMessage(`{"action_proposal_lifecycle": {"status": "rejected", "writer": "surface", "idempotency_key": "rejection"}}`)
+	request := caller.Request{Method: http.MethodPost, Path: "/api/action-proposals/" + id + "/lifecycle", Key: script.Key(reportingHost), Body: fact}
+	if err := c.call(ctx, request, &struct{}{}); err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.rejections = append(c.rejections, audit.Report{ProposalID: id, Key: "rejection", Claim: "rejected", Acknowledged: true})
+	return nil
+}
+
+func (c *clients) awaitDelivery(t *testing.T, id string) {
+	t.Helper()
+	must(t, await(t.Context(), func(ctx context.Context) error {
+		var proposal struct{ Status string }
+		if err := c.read(ctx, "/api/action-proposals/"+id, &proposal); err != nil || proposal.Status == "delivered" {
+			return err
+		}
+		return fmt.Errorf("proposal %s is still %s", id, proposal.Status)
+	}))
 }
 
 // proposeSteadily makes up to count proposals, or stops early when enough is closed.

@@ -4,6 +4,7 @@ package system_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -36,6 +37,9 @@ func (c *clients) requirePromisesKept(t *testing.T) audit.Evidence {
 	}
 	if len(evidence.Acknowledged) == 0 {
 		t.Fatal("no proposal was acknowledged, so the audit shows nothing")
+	}
+	if evidence.Neighbour != nil && len(evidence.Neighbour.Queued) == 0 {
+		t.Fatal("the neighbour queued no job, so the audit shows nothing")
 	}
 	return evidence
 }
@@ -71,7 +75,37 @@ func (c *clients) gather(t *testing.T) (e audit.Evidence) {
 	}
 	e.Host, err = c.hostLog(ctx)
 	must(t, err)
+	e.Host.Reports = append(e.Host.Reports, c.rejections...)
+	if c.neighbour != nil {
+		e.Neighbour = c.restNeighbour(t)
+	}
 	return e
+}
+
+// restNeighbour stops the neighbour's orders, and returns its account once that is in order or will not be.
+func (c *clients) restNeighbour(t *testing.T) (log *audit.NeighbourLog) {
+	t.Helper()
+	_, err := c.neighbour.send(t.Context(), httpPort, caller.Request{Method: http.MethodPost, Path: "/rest"})
+	must(t, err)
+	if err := await(t.Context(), func(ctx context.Context) error {
+		latest, err := c.neighbour.account(ctx)
+		if err != nil {
+			return err
+		}
+		log = latest
+		if violations := log.Check(); len(violations) > 0 {
+			return errors.New(violations[0].String())
+		}
+		return nil
+	}); err != nil {
+		t.Error(err)
+	}
+	return log
+}
+
+func (n *node) account(ctx context.Context) (log *audit.NeighbourLog, err error) {
+	err = n.ask(ctx, caller.Request{Method: http.MethodGet, Path: "/log"}, &log)
+	return log, err
 }
 
 func (c *clients) atRest(ctx context.Context) error {
@@ -83,7 +117,7 @@ func (c *clients) atRest(ctx context.Context) error {
 		return fmt.Errorf("proposal %s is not delivered", waiting.Data[0].ID)
 	}
 	var reviews int
-	if err := c.askHost(ctx, caller.Request{Method: http.MethodGet, Path: "/reviews"}, &reviews); err != nil {
+	if err := c.host.ask(ctx, caller.Request{Method: http.MethodGet, Path: "/reviews"}, &reviews); err != nil {
 		return err
 	}
 	if reviews > 0 {

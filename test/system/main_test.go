@@ -14,7 +14,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -36,18 +35,18 @@ var (
 
 	postgresImage = cmp.Or(os.Getenv("POSTGRES_IMAGE"), "postgres:17")
 
-	hostProgram string
-	engine      *testcontainers.DockerClient
+	// programs is the folder that holds the host and the neighbour.
+	programs string
+	engine   *testcontainers.DockerClient
 )
 
 func TestMain(m *testing.M) {
 	flag.Parse()
 	tclog.SetDefault(tclog.NewNoopLogger())
-	scratch, err := os.MkdirTemp("", "govern-system")
-	if err != nil {
+	var err error
+	if programs, err = os.MkdirTemp("", "govern-system"); err != nil {
 		log.Fatal(err)
 	}
-	hostProgram = filepath.Join(scratch, "host")
 	code := 1
 	if err := prepare(context.Background()); err != nil {
 		log.Print(err)
@@ -55,7 +54,7 @@ func TestMain(m *testing.M) {
 		log.Printf("seed %d", *seed)
 		code = m.Run()
 	}
-	_ = os.RemoveAll(scratch)
+	_ = os.RemoveAll(programs)
 	os.Exit(code)
 }
 
@@ -63,7 +62,7 @@ func prepare(ctx context.Context) (err error) {
 	if engine, err = testcontainers.NewDockerClientWithOpts(ctx); err != nil {
 		return err
 	}
-	build := exec.CommandContext(ctx, "go", "build", "-o", hostProgram, "./host")
+	build := exec.CommandContext(ctx, "go", "build", "-o", programs+"/", "./host", "./neighbour/serve")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux")
 	if _, err := output(build); err != nil {
 		return err

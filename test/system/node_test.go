@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/netip"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -78,6 +79,14 @@ func startNode(t *testing.T, n *node, image string, ports []string, options ...t
 	return n
 }
 
+// startProgram runs one of the suite's own programs. Govern's image serves only as a file system that is sure to be there.
+func startProgram(t *testing.T, n *node, program string, args ...string) *node {
+	t.Helper()
+	file := testcontainers.ContainerFile{HostFilePath: filepath.Join(programs, program), ContainerFilePath: "/" + program, FileMode: 0o755}
+	return startNode(t, n, governImage, []string{httpPort},
+		testcontainers.WithFiles(file), testcontainers.WithCmd(append([]string{file.ContainerFilePath}, args...)...))
+}
+
 func (n *node) inspect(ctx context.Context) (container.InspectResponse, error) {
 	result, err := engine.ContainerInspect(ctx, n.id, client.ContainerInspectOptions{})
 	return result.Container, err
@@ -116,6 +125,15 @@ func (n *node) send(ctx context.Context, port string, r caller.Request) (caller.
 	return r.Send(ctx, up[0])
 }
 
+// ask decodes the answer of the host or the neighbour.
+func (n *node) ask(ctx context.Context, r caller.Request, answer any) error {
+	reply, err := n.send(ctx, httpPort, r)
+	if err != nil {
+		return err
+	}
+	return reply.Decode(answer)
+}
+
 // probe asks an API's or a worker's /healthz or /readyz, and returns the body if the status is the one wanted.
 func (n *node) probe(ctx context.Context, path string, want int) (string, error) {
 	reply, err := n.send(ctx, metricsPort, caller.Request{Method: http.MethodGet, Path: path})
@@ -143,12 +161,11 @@ func (n *node) exec(ctx context.Context, stdin string, env []string, command ...
 type fault struct {
 	name         string
 	inject, heal func(*node, context.Context) error
-	exits        bool
 }
 
 var (
-	killed     = fault{name: "killed", inject: (*node).kill, heal: (*node).start, exits: true}
-	stopped    = fault{name: "stopped", inject: (*node).stop, heal: (*node).start, exits: true}
+	killed     = fault{name: "killed", inject: (*node).kill, heal: (*node).start}
+	stopped    = fault{name: "stopped", inject: (*node).stop, heal: (*node).start}
 	frozen     = fault{name: "frozen", inject: (*node).freeze, heal: (*node).thaw}
 	cutOff     = fault{name: "cut off", inject: (*node).disconnect, heal: (*node).reconnect}
 	nodeFaults = []fault{killed, stopped, frozen, cutOff}
@@ -209,13 +226,18 @@ type exitError struct {
 func (e exitError) Error() string { return fmt.Sprintf("%s exited with code %d", e.name, e.code) }
 
 func (n *node) start(ctx context.Context) error {
-	if _, err := engine.ContainerStart(ctx, n.id, client.ContainerStartOptions{}); err != nil {
-		return err
-	}
-	if err := n.locate(ctx); err != nil {
+	if err := n.launch(ctx); err != nil {
 		return err
 	}
 	return n.awaitReady(ctx)
+}
+
+// launch starts the node again, and does not wait for it to be ready.
+func (n *node) launch(ctx context.Context) error {
+	if _, err := engine.ContainerStart(ctx, n.id, client.ContainerStartOptions{}); err != nil {
+		return err
+	}
+	return n.locate(ctx)
 }
 
 func (n *node) freeze(ctx context.Context) error {

@@ -26,6 +26,22 @@ func TestEverythingOutlivesPostgreSQL(t *testing.T) {
 	c.requirePromisesKept(t)
 }
 
+func TestProcessesThatStartWithoutPostgreSQLWaitForIt(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	c := startCluster(t)
+	must(t, c.postgres.stop(ctx))
+	for _, n := range c.processes() {
+		must(t, n.kill(ctx))
+		must(t, n.launch(ctx))
+		must(t, await(ctx, n.blamesTheDatabase))
+	}
+	must(t, c.postgres.start(ctx))
+	c.requireRecovered(t)
+	must(t, c.proposeSteadily(ctx, 20, 100, c.mixedDrafts(), nil))
+	c.requirePromisesKept(t)
+}
+
 // After a crash, PostgreSQL reuses the ids of transactions that left nothing on disk.
 // The feed is ordered by those ids, so a cursor must never have moved past one.
 func TestFeedSkipsNothingWhenACrashRewindsTransactionIDs(t *testing.T) {
@@ -36,15 +52,15 @@ func TestFeedSkipsNothingWhenACrashRewindsTransactionIDs(t *testing.T) {
 	for _, worker := range c.workers {
 		must(t, worker.stop(ctx))
 	}
-	c.query(t, "ALTER SYSTEM SET wal_writer_delay = '10s'; SELECT pg_reload_conf()")
+	c.postgres.query(t, "ALTER SYSTEM SET wal_writer_delay = '10s'; SELECT pg_reload_conf()")
 
 	var end feedPage
 	must(t, await(ctx, func(ctx context.Context) error {
-		used := c.query(t, strings.Repeat("BEGIN; SELECT pg_current_xact_id() \\gset\nROLLBACK;\n", 50)+"SELECT :pg_current_xact_id")
+		used := c.postgres.query(t, strings.Repeat("BEGIN; SELECT pg_current_xact_id() \\gset\nROLLBACK;\n", 50)+"SELECT :pg_current_xact_id")
 		must(t, c.read(ctx, "/api/lifecycle-events?cursor=now", &end))
 		must(t, c.postgres.kill(ctx))
 		must(t, c.postgres.start(ctx))
-		if c.query(t, "SELECT pg_current_xact_id()::text::bigint + 10 < "+used) != "t" {
+		if c.postgres.query(t, "SELECT pg_current_xact_id()::text::bigint + 10 < "+used) != "t" {
 			return errors.New("the crash did not rewind the ids")
 		}
 		return nil
@@ -91,13 +107,7 @@ func (c *cluster) outage(t *testing.T, f fault) (slowest time.Duration) {
 	// A refusal uses up no key.
 	id, err := c.propose(ctx, refused)
 	must(t, err)
-	must(t, await(ctx, func(ctx context.Context) error {
-		var proposal struct{ Status string }
-		if err := c.read(ctx, "/api/action-proposals/"+id, &proposal); err != nil || proposal.Status == "delivered" {
-			return err
-		}
-		return fmt.Errorf("after PostgreSQL was %s, a new proposal is still %s", f.name, proposal.Status)
-	}))
+	c.awaitDelivery(t, id)
 	return slowest
 }
 

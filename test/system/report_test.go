@@ -47,6 +47,8 @@ func (run *chaos) String() string {
 	row("Events read from the feed", len(e.Feed))
 	row("Permits issued", permits)
 	row("Actions run under a permit", len(e.Host.Actions))
+	row("Events that only the dead primary had", run.unreplicated)
+	row("The neighbour's ordinary and periodic jobs", fmt.Sprint(len(e.Neighbour.Queued), " and ", e.Neighbour.PeriodicRuns))
 	row("Violations", len(audit.Check(e)))
 	return table.String()
 }

@@ -40,7 +40,7 @@ func TestSoak(t *testing.T) {
 		fmt.Printf("\n%s\n", table)
 	})
 	t.Run("chaos", func(t *testing.T) {
-		run := runChaos(t, startCluster(t), plan{proposals: *soakProposals, perSecond: 150, faults: *soakFaults, longHold: 45 * time.Second})
+		run := runChaos(t, plan{proposals: *soakProposals, perSecond: 150, faults: *soakFaults, longHold: 45 * time.Second})
 		fmt.Printf("\n%s\n", run)
 	})
 }

@@ -36,6 +36,9 @@ type Violation struct {
 }
 
 func (v Violation) String() string {
+	if v.ProposalID == "" {
+		return fmt.Sprintf("broken: %s: %s", v.Rule, v.Detail)
+	}
 	return fmt.Sprintf("broken: %s: proposal %s: %s", v.Rule, v.ProposalID, v.Detail)
 }
 
@@ -44,6 +47,9 @@ func Check(e Evidence) []Violation {
 	var found []Violation
 	for _, surprise := range e.Host.Surprises {
 		found = append(found, Violation{Rule: NoSurprises, Detail: surprise})
+	}
+	if e.Neighbour != nil {
+		found = append(found, e.Neighbour.Check()...)
 	}
 	owners := map[string]string{}
 	for _, trace := range e.Traces {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tonetify/govern/test/system/audit"
 )
@@ -42,6 +43,17 @@ func soundRun() audit.Evidence {
 		},
 		Traces: []audit.Trace{trace},
 		Feed:   slices.Concat(trace.Facts, trace.Receipts),
+		Neighbour: &audit.NeighbourLog{
+			Queued: []int64{1},
+			Worked: []int64{1, 1},
+			Jobs: []audit.Job{
+				{ID: 1, Kind: "invoice", State: "completed", AttemptedBy: []string{audit.NeighbourID, audit.NeighbourID}},
+				{ID: 2, Kind: "report", State: "available"},
+			},
+			PeriodicRuns:  1,
+			SchemaAtStart: []string{"index", "table"},
+			Schema:        []string{"index", "table"},
+		},
 	}
 }
 
@@ -84,6 +96,15 @@ func TestEachPlantedFaultIsCaught(t *testing.T) {
 		"two permits spent":   {audit.PermitsTrue, func(e *run) { e.Traces[0].Permits[0].State = "redeemed" }},
 		"never executed":      {audit.NotStranded, func(e *run) { e.Traces[0].Proposal.Status = "accepted" }},
 		"a 500":               {audit.NoSurprises, func(e *run) { e.Host.Surprises = []string{"500"} }},
+
+		"its job never run":     {audit.NeighbourWorks, func(e *run) { e.Neighbour.Worked = nil }},
+		"its job discarded":     {audit.NeighbourWorks, func(e *run) { e.Neighbour.Jobs[0].State = "discarded" }},
+		"its job deleted":       {audit.NeighbourWorks, func(e *run) { e.Neighbour.Jobs = e.Neighbour.Jobs[1:] }},
+		"its job taken":         {audit.NeighbourAlone, func(e *run) { e.Neighbour.Jobs[0].AttemptedBy[0] = "w1" }},
+		"a job among its own":   {audit.NeighbourAlone, func(e *run) { e.Neighbour.Jobs[1].Kind = "deliver" }},
+		"its schedule stopped":  {audit.NeighbourOnTime, func(e *run) { e.Neighbour.SincePeriodic = time.Minute }},
+		"its index dropped":     {audit.NeighbourIntact, func(e *run) { e.Neighbour.Schema = []string{"table"} }},
+		"a table among its own": {audit.NeighbourIntact, func(e *run) { e.Neighbour.Schema = append(e.Neighbour.Schema, "events") }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -102,7 +123,7 @@ func TestTheSuiteSharesNoCodeWithGovern(t *testing.T) {
 	const module = "github.com/tonetify/govern/"
 	suite := build.Default
 	suite.BuildTags = []string{"system"}
-	for _, dir := range []string{".", "../caller", "../host", "../script", ".."} {
+	for _, dir := range []string{".", "../caller", "../host", "../neighbour", "../neighbour/serve", "../script", ".."} {
 		pkg, err := suite.ImportDir(dir, 0)
 		if err != nil {
 			t.Fatal(err)

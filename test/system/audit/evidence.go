@@ -15,6 +15,8 @@ type Evidence struct {
 	Traces       []Trace
 	// Feed is what one reader saw, following the events feed throughout the run.
 	Feed []Event
+	// Neighbour is nil if Govern had the database to itself.
+	Neighbour *NeighbourLog
 }
 
 // Acknowledgement is a create that was answered 200 or 201.
