@@ -39,7 +39,7 @@ verify: ## Check that generated code and go.mod are current
 
 lint: ## Run golangci-lint and go vet
 	$(LINT) run
-	go vet -tags system ./...
+	go vet -tags system,upgrade ./...
 
 bench: build ## Measure the built programs against their targets (ARGS=-h for options)
 	@go run ./test/bench $(ARGS)
