@@ -50,7 +50,7 @@ func TestPostNamesEachFailure(t *testing.T) {
 		// By name, so that only the dial can refuse it.
 		Forbidden: post(t, NewClient(nil, nil, time.Minute, 1), strings.Replace(breaking, "127.0.0.1", "localhost", 1)),
 	} {
-		if got.OK() || got.Problem() != want.Error() {
+		if got.OK() || got.Problem() != want.withMend() {
 			t.Errorf("got %+v, want %q", got, want)
 		}
 	}

@@ -38,7 +38,7 @@ func decompress(body []byte, contentEncoding string, limit int) (_ []byte, err e
 			plain = flate.NewReader(bytes.NewReader(body)) // some servers leave out zlib's wrapper
 		}
 	case name == "br", name == "zstd", name == "compress":
-		return nil, Undecodable
+		return nil, FailureError{Undecodable}
 	default:
 		return body, nil
 	}

@@ -12,7 +12,7 @@ import (
 
 // Failure says in Govern's own words why a request failed. The text of net/http's
 // errors is never used: it can quote the URL, or whatever the host sent.
-type Failure string //nolint:errname // it is mostly a value, and an error only on its way through net/http
+type Failure string
 
 // The failures.
 const (
@@ -31,7 +31,7 @@ const (
 	SelfSigned       Failure = "the host's TLS certificate is self-signed"
 	UnknownIssuer    Failure = "the host's TLS certificate is from an unknown authority"
 	Untrusted        Failure = "the host's TLS certificate is not valid for a server"
-	WantsCertificate Failure = "the host wants a client certificate, and Govern has none"
+	WantsCertificate Failure = "the host asked for a client certificate, which Govern does not have, and then ended the request"
 	NotTLS           Failure = "the host does not speak TLS on that port"
 	NoHandshake      Failure = "the host refused the TLS handshake"
 
@@ -64,16 +64,20 @@ var mends = map[Failure]string{
 // Mend says what to do about the failure, or is empty if the failure says it all.
 func (f Failure) Mend() string { return mends[f] }
 
-// Error gives the failure with its mend.
-func (f Failure) Error() string {
+func (f Failure) withMend() string {
 	if f.Mend() == "" {
 		return string(f)
 	}
 	return string(f) + "; " + f.Mend()
 }
 
+// FailureError carries a Failure where an error is called for.
+type FailureError struct{ Failure }
+
+func (e FailureError) Error() string { return e.withMend() }
+
 func classify(err error) Failure {
-	named, isNamed := errors.AsType[Failure](err)
+	named, isNamed := errors.AsType[FailureError](err)
 	_, unresolved := errors.AsType[*net.DNSError](err)
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
 	certificate, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
@@ -84,7 +88,7 @@ func classify(err error) Failure {
 	}
 	switch {
 	case isNamed:
-		return named
+		return named.Failure
 	case errors.Is(err, errNotPublic), errors.Is(err, errNotHTTPS):
 		return Forbidden
 	case step == "proxyconnect" && untrusted:

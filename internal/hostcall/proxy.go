@@ -73,11 +73,11 @@ func (p *proxy) carry(transport *http.Transport) {
 		case http.StatusOK:
 			return nil
 		case http.StatusProxyAuthRequired, http.StatusUnauthorized:
-			return ProxyWantsLogin
+			return FailureError{ProxyWantsLogin}
 		case http.StatusForbidden, http.StatusMethodNotAllowed:
-			return ProxyDenied
+			return FailureError{ProxyDenied}
 		}
-		return ProxyFailed
+		return FailureError{ProxyFailed}
 	}
 }
 

@@ -23,10 +23,10 @@ const proxyPassword = "open sesame/1"
 var proxyLogin = base64.StdEncoding.EncodeToString([]byte("govern:" + proxyPassword))
 
 // through returns a client whose proxy is at the address, and for which only two made-up names resolve.
-func through(address string, guard Guard, timeout time.Duration) *Client {
+func through(address string, guard Guard) *Client {
 	u, _ := url.Parse(address)
 	u.User = url.UserPassword("govern", proxyPassword)
-	client := NewClient(guard, u, timeout, 1)
+	client := NewClient(guard, u, time.Minute, 1)
 	client.proxy.resolve = func(_ context.Context, _, name string) ([]netip.Addr, error) {
 		public, private := netip.MustParseAddr("93.184.216.34"), netip.MustParseAddr("10.2.0.1")
 		if addrs := map[string][]netip.Addr{"public.test": {public}, "mixed.test": {public, private}}[name]; addrs != nil {
@@ -68,7 +68,7 @@ func TestCallsGoThroughTheProxy(t *testing.T) {
 	})
 
 	// The proxy's own address is outside this guard's networks.
-	client := ca.trustedBy(through(proxy, Guard{netip.MustParsePrefix("10.1.0.0/16")}, time.Minute))
+	client := ca.trustedBy(through(proxy, Guard{netip.MustParsePrefix("10.1.0.0/16")}))
 	for url, want := range map[string]string{"https://shop.test/sink": "host: Bearer key", "http://shop.test/sink": "proxy: http://shop.test/sink"} {
 		for _, got := range []Reply{post(t, client, url), postOnce(t, client, url)} {
 			if string(got.Body) != want {
@@ -88,7 +88,7 @@ func TestAddressRulesHoldThroughTheProxy(t *testing.T) {
 	client := through(serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		asked.Add(1)
 		w.WriteHeader(http.StatusProxyAuthRequired)
-	}), Guard{netip.MustParsePrefix("10.1.0.0/16")}, time.Minute)
+	}), Guard{netip.MustParsePrefix("10.1.0.0/16")})
 
 	for address, allowed := range map[string]bool{
 		"https://public.test": true, "https://unknown.test": true, "http://10.1.0.1": true,
@@ -122,12 +122,12 @@ func TestProxyFailuresAreNamed(t *testing.T) {
 	}
 	gone.Close()
 	for proxy, want := range proxies {
-		if got := post(t, through(proxy, nil, time.Minute), "https://shop.test"); got.Failure != want {
+		if got := post(t, through(proxy, nil), "https://shop.test"); got.Failure != want {
 			t.Errorf("got %+v, want %q", got, want)
 		}
 	}
-	for status, want := range map[int]string{407: ProxyWantsLogin.Error(), 503: "the host or the egress proxy answered 503"} {
-		if got := post(t, through(answering(status), loopback, time.Minute), "http://shop.test").Problem(); got != want {
+	for status, want := range map[int]string{407: ProxyWantsLogin.withMend(), 503: "the host or the egress proxy answered 503"} {
+		if got := post(t, through(answering(status), loopback), "http://shop.test").Problem(); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -139,7 +139,7 @@ func TestProxysPageDoesNotLeakItsLogin(t *testing.T) {
 		w.WriteHeader(http.StatusServiceUnavailable)
 		fmt.Fprint(w, url.QueryEscape(r.Header.Get("Proxy-Authorization")), " ", proxyPassword)
 	})
-	if got := post(t, through(proxy, loopback, time.Minute), "http://shop.test"); string(got.Body) != "Basic+[redacted] [redacted]" {
+	if got := post(t, through(proxy, loopback), "http://shop.test"); string(got.Body) != "Basic+[redacted] [redacted]" {
 		t.Errorf("got %q", got.Body)
 	}
 }

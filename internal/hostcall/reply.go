@@ -61,7 +61,7 @@ func (r Reply) Problem() string {
 	case r.OK():
 		return ""
 	case cause != "":
-		return cause.Error()
+		return cause.withMend()
 	case r.StatusCode/100 == 3:
 		return fmt.Sprintf("the host answered %d, and redirects are not followed", r.StatusCode)
 	case r.maybeProxy:

@@ -32,7 +32,7 @@ func (c check) mendFor(cause hostcall.Failure) string {
 	switch mend := cause.Mend(); {
 	case mend != "":
 		return strings.ToUpper(mend[:1]) + mend[1:] + "."
-	case cause == errNotSent:
+	case cause == notSent:
 		return "Use https, or an address on a private network."
 	case cause == hostcall.TimedOut:
 		return "Store the proposal and answer at once. If the request never arrived, look for a firewall that drops it."

@@ -15,8 +15,8 @@ import (
 // maxQuoteRunes is enough of a sink's answer to recognise its error.
 const maxQuoteRunes = 200
 
-// errNotSent stands in for hostcall.Forbidden, which names a setting that the check does not read.
-const errNotSent hostcall.Failure = "nothing was sent: the address is neither on a private network nor public with https"
+// notSent stands in for hostcall.Forbidden, which names a setting that the check does not read.
+const notSent hostcall.Failure = "nothing was sent: the address is neither on a private network nor public with https"
 
 // A session is one run of the checks against one sink.
 type session struct {
@@ -69,7 +69,7 @@ func (s *session) send(ctx context.Context, r request) (hostcall.Reply, error) {
 	case hostcall.TimedOut:
 		s.late.Add(1)
 	case hostcall.Forbidden:
-		return reply, errNotSent
+		return reply, hostcall.FailureError{Failure: notSent}
 	default:
 	}
 	return reply, nil
@@ -109,7 +109,7 @@ func (s *session) expectRefusal(ctx context.Context, r request) error {
 // describe quotes the sink with %q, so that its text cannot drive a terminal.
 func (s *session) describe(reply hostcall.Reply) error {
 	if cause := reply.Cause(); cause != "" {
-		return cause
+		return hostcall.FailureError{Failure: cause}
 	}
 	if excerpt := s.redactor.Excerpt(reply); excerpt != "" {
 		return fmt.Errorf("%s: %.*q", reply.Problem(), maxQuoteRunes, excerpt)

@@ -73,8 +73,8 @@ func Run(ctx context.Context, options Options) (Report, error) {
 			result.Detail = "needs a signing secret"
 		} else if err := c.run(s, ctx); err != nil {
 			result.Verdict, result.Detail, result.Mend = Failed, err.Error(), c.mend
-			if cause, found := errors.AsType[hostcall.Failure](err); found {
-				result.Detail, result.Mend = string(cause), c.mendFor(cause)
+			if cause, found := errors.AsType[hostcall.FailureError](err); found {
+				result.Detail, result.Mend = string(cause.Failure), c.mendFor(cause.Failure)
 			}
 		} else {
 			result.Verdict = Passed

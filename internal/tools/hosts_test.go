@@ -118,10 +118,11 @@ func TestAHostThatClosesReusedConnectionsFailsNoCall(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
 	var used sync.Map
-	s.host.Answer(func(_ http.ResponseWriter, r *http.Request) {
+	s.host.Answer(func(w http.ResponseWriter, r *http.Request) {
 		if _, reused := used.LoadOrStore(r.RemoteAddr, true); reused {
 			panic(http.ErrAbortHandler)
 		}
+		fmt.Fprint(w, "{}")
 	})
 	for range 3 {
 		s.call().Want(http.StatusOK)
