@@ -47,7 +47,7 @@ func (a authority) issue(t *testing.T, change func(*x509.Certificate)) tls.Certi
 func (a authority) trustedBy(client *Client) *Client {
 	roots := x509.NewCertPool()
 	roots.AddCert(a.Leaf)
-	client.secure.pooled.TLSClientConfig.RootCAs, client.secure.fresh.TLSClientConfig.RootCAs = roots, roots
+	client.secure.transport.TLSClientConfig.RootCAs = roots
 	return client
 }
 

@@ -44,7 +44,7 @@ func NewClient(guard Guard, proxyURL *url.URL, timeout time.Duration, concurrenc
 		} else {
 			transport.DialContext = guard.dialer(secure, timeout).DialContext
 		}
-		return routeOver(transport)
+		return route{transport}
 	}
 	var negotiated, http1, http2 http.Protocols
 	negotiated.SetHTTP1(true)
@@ -58,7 +58,7 @@ func NewClient(guard Guard, proxyURL *url.URL, timeout time.Duration, concurrenc
 // Close closes the idle connections.
 func (c *Client) Close() {
 	for _, r := range []route{c.secure, c.plain, c.plainHTTP2} {
-		r.pooled.CloseIdleConnections()
+		r.transport.CloseIdleConnections()
 	}
 }
 
@@ -112,20 +112,25 @@ func newCall(to Target, header http.Header, body []byte, replyLimit int) call {
 	header.Set("Accept-Encoding", "gzip")
 	header.Set("User-Agent", "Govern")
 	u, _ := url.Parse(to.URL)
-	// The transport refuses an empty URL, so one that does not parse fails like any other call.
+	// An empty URL is refused as it is sent, so one that does not parse fails like any other call.
 	return call{cmp.Or(u, &url.URL{}), header, body, replyLimit}
 }
 
-func (c *Client) send(ctx context.Context, call call, transport *http.Transport) Reply {
+func (c *Client) send(ctx context.Context, call call, roundTrip func(*http.Request) (*http.Response, error)) Reply {
+	if c.proxy != nil && c.proxy.check(ctx, call.url) != nil {
+		return Reply{Failure: Forbidden}
+	}
 	ctx, progress := watch(ctx)
 	// It has no GetBody, with which net/http would repeat it by rules of its own.
 	request := &http.Request{
 		Method: http.MethodPost, URL: call.url, Header: call.header,
 		Body: io.NopCloser(bytes.NewReader(call.body)), ContentLength: int64(len(call.body)),
 	}
-	response, err := transport.RoundTrip(request.WithContext(ctx))
+	response, err := roundTrip(request.WithContext(ctx))
 	if err != nil {
-		return Reply{Failure: progress.explain(classify(err), c.proxy != nil), reused: progress.reused.Load()}
+		// A timeout closes the connection, and must not be taken for a break.
+		failure := classify(cmp.Or(ctx.Err(), err))
+		return Reply{Failure: progress.explain(failure, c.proxy != nil), reused: progress.reused.Load()}
 	}
 	defer response.Body.Close()
 	// After a 101 the body is the raw connection, which no longer heeds the context.

@@ -42,16 +42,18 @@ func TestPostNamesEachFailure(t *testing.T) {
 	gone.Close()
 
 	patient := newClient()
-	for want, got := range map[Failure]Reply{
-		Refused:  post(t, patient, gone.URL),
-		Broken:   post(t, patient, breaking),
-		NotTLS:   post(t, patient, strings.Replace(breaking, "http", "https", 1)),
-		TimedOut: post(t, NewClient(loopback, nil, 50*time.Millisecond, 1), hanging),
-		// By name, so that only the dial can refuse it.
-		Forbidden: post(t, NewClient(nil, nil, time.Minute, 1), strings.Replace(breaking, "127.0.0.1", "localhost", 1)),
-	} {
-		if got.OK() || got.Problem() != want.withMend() {
-			t.Errorf("got %+v, want %q", got, want)
+	for _, send := range []func(*testing.T, *Client, string) Reply{post, postOnce} {
+		for want, got := range map[Failure]Reply{
+			Refused:  send(t, patient, gone.URL),
+			Broken:   send(t, patient, breaking),
+			NotTLS:   send(t, patient, strings.Replace(breaking, "http", "https", 1)),
+			TimedOut: send(t, NewClient(loopback, nil, 50*time.Millisecond, 1), hanging),
+			// By name, so that only the dial can refuse it.
+			Forbidden: send(t, NewClient(nil, nil, time.Minute, 1), strings.Replace(breaking, "127.0.0.1", "localhost", 1)),
+		} {
+			if got.OK() || got.Problem() != want.withMend() {
+				t.Errorf("got %+v, want %q", got, want)
+			}
 		}
 	}
 }

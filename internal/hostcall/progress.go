@@ -26,11 +26,16 @@ func watch(ctx context.Context) (context.Context, *progress) {
 	}), p
 }
 
+func progressOf(ctx context.Context) *progress {
+	if p, watched := ctx.Value(progressKey{}).(*progress); watched {
+		return p
+	}
+	return new(progress)
+}
+
 // declineCertificate goes on without a client certificate, which many servers ask for and do not need.
 func declineCertificate(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
-	if p, watched := request.Context().Value(progressKey{}).(*progress); watched {
-		p.askedForCertificate.Store(true)
-	}
+	progressOf(request.Context()).askedForCertificate.Store(true)
 	return new(tls.Certificate), nil
 }
 

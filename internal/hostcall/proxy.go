@@ -13,7 +13,6 @@ import (
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
-	"golang.org/x/net/idna"
 )
 
 const (
@@ -67,7 +66,7 @@ func newProxy(u *url.URL, guard Guard, timeout time.Duration) *proxy {
 // carry makes a transport's requests go through the proxy.
 func (p *proxy) carry(transport *http.Transport) {
 	transport.DialContext = p.dial
-	transport.Proxy = func(r *http.Request) (*url.URL, error) { return p.url, p.check(r.Context(), r.URL) }
+	transport.Proxy = http.ProxyURL(p.url)
 	transport.OnProxyConnectResponse = func(_ context.Context, _ *url.URL, _ *http.Request, response *http.Response) error {
 		switch response.StatusCode {
 		case http.StatusOK:
@@ -84,10 +83,7 @@ func (p *proxy) carry(transport *http.Transport) {
 // check holds every address of a host against the guard, since the proxy may
 // dial any of them. A name that Govern cannot resolve is left to the proxy.
 func (p *proxy) check(ctx context.Context, host *url.URL) error {
-	name, secure := host.Hostname(), host.Scheme == "https"
-	if ascii, err := idna.Lookup.ToASCII(name); err == nil {
-		name = ascii // as net/http will send it
-	}
+	name, secure := asciiName(host), host.Scheme == "https"
 	if settled, err := p.guard.checkName(name, secure); settled {
 		return err
 	}

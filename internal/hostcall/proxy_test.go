@@ -92,7 +92,7 @@ func TestAddressRulesHoldThroughTheProxy(t *testing.T) {
 
 	for address, allowed := range map[string]bool{
 		"https://public.test": true, "https://unknown.test": true, "http://10.1.0.1": true,
-		"http://public.test": false, "https://mixed.test": false, "https://10.2.0.1": false, "https://localhost": false,
+		"http://public.test": false, "https://mixed.test": false, "https://10.2.0.1": false, "https://localhost": false, "https://[fd00::1]": false,
 		"https://127.1": false, "https://0x7f000001": false, "https://2130706433.": false, "https://１２７.0.0.1": false,
 	} {
 		u, _ := url.Parse(address)
@@ -122,8 +122,9 @@ func TestProxyFailuresAreNamed(t *testing.T) {
 	}
 	gone.Close()
 	for proxy, want := range proxies {
-		if got := post(t, through(proxy, nil), "https://shop.test"); got.Failure != want {
-			t.Errorf("got %+v, want %q", got, want)
+		client := through(proxy, nil)
+		if pooled, single := post(t, client, "https://shop.test"), postOnce(t, client, "https://shop.test"); pooled.Failure != want || single.Failure != want {
+			t.Errorf("got %+v and %+v, want %q", pooled, single, want)
 		}
 	}
 	for status, want := range map[int]string{407: ProxyWantsLogin.withMend(), 503: "the host or the egress proxy answered 503"} {

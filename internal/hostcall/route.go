@@ -3,9 +3,12 @@ package hostcall
 import (
 	"context"
 	"crypto/tls"
+	"net"
 	"net/http"
 	"net/url"
 	"time"
+
+	"golang.org/x/net/idna"
 )
 
 const (
@@ -22,13 +25,34 @@ const (
 	versionPatience = 2 * time.Second
 )
 
-// A route is one way to speak to hosts: over connections that are kept, or over a new one each time.
-type route struct{ pooled, fresh *http.Transport }
+// A route is one way to speak to hosts.
+type route struct{ transport *http.Transport }
 
-func routeOver(pooled *http.Transport) route {
-	fresh := pooled.Clone()
-	fresh.DisableKeepAlives = true
-	return route{pooled, fresh}
+// pooled sends a request over an idle connection if there is one, and keeps the connection.
+func (r route) pooled(request *http.Request) (*http.Response, error) {
+	return r.transport.RoundTrip(request)
+}
+
+// fresh sends a request over a connection of its own, which lasts until the request's context ends.
+// A transport with DisableKeepAlives would not do: under HTTP/2, it lets concurrent requests share one.
+func (r route) fresh(request *http.Request) (*http.Response, error) {
+	ctx, u := request.Context(), request.URL
+	conn, err := r.transport.NewClientConn(ctx, u.Scheme, net.JoinHostPort(asciiName(u), u.Port()))
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
+	progressOf(ctx).connected.Store(true)
+	request.Close = true
+	return conn.RoundTrip(request)
+}
+
+// asciiName is a URL's host as net/http dials it.
+func asciiName(u *url.URL) string {
+	if ascii, err := idna.Lookup.ToASCII(u.Hostname()); err == nil {
+		return ascii
+	}
+	return u.Hostname()
 }
 
 func newTransport(protocols http.Protocols, timeout time.Duration, concurrency int) *http.Transport {
@@ -82,7 +106,7 @@ func (c *Client) changeVersion(ctx context.Context, u *url.URL, tried route, rep
 // answers sends OPTIONS *, which asks nothing of any resource and carries no key.
 func (r route) answers(ctx context.Context, address string) bool {
 	request := &http.Request{Method: http.MethodOptions, URL: &url.URL{Scheme: "http", Host: address, Path: "*"}, Header: http.Header{}}
-	response, err := r.fresh.RoundTrip(request.WithContext(ctx))
+	response, err := r.fresh(request.WithContext(ctx))
 	if err == nil {
 		_ = response.Body.Close()
 	}

@@ -146,7 +146,7 @@ func TestHTTP2OnlyHostOverTLS(t *testing.T) {
 		}
 	}
 	var calls sync.WaitGroup
-	for range 20 {
+	for range 50 {
 		calls.Go(func() {
 			if got := postOnce(t, client, url); !got.OK() || got.reused {
 				t.Errorf("one of many single calls got %+v", got)
