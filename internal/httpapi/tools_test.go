@@ -147,14 +147,18 @@ func TestSlowToolFillsOnlyItsOwnHostsSlotsAndHoldsNoConnection(t *testing.T) {
 		}
 	})
 	env.Host("bank", nil)
-	for range slots {
-		go func() { replies <- env.Post(key, advisor, `{"input":{}}`) }()
+	fill := func(key string, upTo int) {
+		for range upTo - len(host.Requests()) {
+			go func() { replies <- env.Post(key, advisor, `{"input":{}}`) }()
+		}
+		governtest.Eventually(t, "the slots to fill", func() bool { return len(host.Requests()) == upTo })
+		env.Post(key, advisor, `{"input":{}}`).WantProblem(http.StatusServiceUnavailable, "overloaded")
 	}
-	governtest.Eventually(t, "every slot to fill", func() bool { return len(host.Requests()) == slots })
+	fill(key, slots*9/10)
+	fill(toolKey(env), slots)
 
 	equal(t, "connections held", env.App.DB.Hot.Pgx.Stat().AcquiredConns()+env.App.DB.Pgx.Stat().AcquiredConns(), 0)
 	equal(t, "a call under way", toolCalls(env)[0].Outcome, govern.ToolUnfinished)
-	env.Post(key, advisor, `{"input":{}}`).WantProblem(http.StatusServiceUnavailable, "overloaded")
 	env.Post(key, "/api/bot-profiles/bank/tools/advisor", `{"input":{}}`).Want(http.StatusOK)
 	host.Propose()
 

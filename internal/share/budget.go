@@ -60,6 +60,13 @@ func NewBudget(size int) *Budget {
 	return &Budget{free: size, byKey: map[uuid.UUID]int{}, byWorkspace: map[int64]int{}}
 }
 
+// NewWorkspaceBudget is for what only one workspace draws on. Its keys
+// can hold all of size between them, and any one of them about nine tenths.
+func NewWorkspaceBudget(size int) *Budget {
+	leftFree := (size + workspaceMultiple - 1) / workspaceMultiple
+	return NewBudget(size + leftFree)
+}
+
 // Claim is what one request holds of a budget. It is for one goroutine at a time.
 type Claim struct {
 	budget *Budget

@@ -45,6 +45,17 @@ func TestAKeyAndAWorkspaceLeaveRoomForTheNext(t *testing.T) {
 	}
 }
 
+func TestAWorkspacesOwnBudgetIsAllForItsKeys(t *testing.T) {
+	t.Parallel()
+	for size := 1; size <= 300; size++ {
+		budget := share.NewWorkspaceBudget(size)
+		first := grab(budget, caller(1, 1))
+		if second := grab(budget, caller(1, 2)); first+second != size || second == 0 && size > 6 {
+			t.Errorf("of %d, one key took %d and the next %d", size, first, second)
+		}
+	}
+}
+
 func TestKeysTakeTurnsHoweverManyClaimsEachHas(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {

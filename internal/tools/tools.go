@@ -16,6 +16,7 @@ import (
 	"github.com/tonetify/govern/internal/hostcall"
 	"github.com/tonetify/govern/internal/postgres"
 	"github.com/tonetify/govern/internal/registry"
+	"github.com/tonetify/govern/internal/share"
 	"github.com/tonetify/govern/internal/telemetry"
 )
 
@@ -30,12 +31,12 @@ type Service struct {
 
 	maxInFlight int // for one host
 	mu          sync.Mutex
-	inFlight    map[int64]int
+	slots       map[int64]*share.Budget
 }
 
 // New returns a service that has at most maxInFlight calls open to any one host.
 func New(db *postgres.DB, r *registry.Registry, client *hostcall.Client, maxInFlight int, log *slog.Logger, metrics *telemetry.Metrics) *Service {
-	s := &Service{db: db, registry: r, client: client, log: log, metrics: metrics, maxInFlight: maxInFlight, inFlight: map[int64]int{}}
+	s := &Service{db: db, registry: r, client: client, log: log, metrics: metrics, maxInFlight: maxInFlight, slots: map[int64]*share.Budget{}}
 	s.records.Run = func(ctx context.Context, calls []govern.ToolCall) ([]struct{}, error) {
 		return make([]struct{}, len(calls)), db.Hot.StoreToolCalls(ctx, calls)
 	}
@@ -55,10 +56,12 @@ func (s *Service) Call(ctx context.Context, key govern.Key, profileName, tool st
 	if err != nil {
 		return Result{}, err
 	}
-	if !s.enter(place.HostID) {
-		return Result{}, govern.Errorf(govern.CodeOverloaded, "%d calls to this host's tools are open already; this one was not made, so retry shortly", s.maxInFlight)
+	slot := s.slotsOf(place.HostID).Claim(share.CallerOf(key))
+	if !slot.TryRaise(1, 1) {
+		return Result{}, govern.Errorf(govern.CodeOverloaded,
+			"this key can have no more of the %d calls that may be open to this host's tools; this one was not made, so retry shortly", s.maxInFlight)
 	}
-	defer s.leave(place.HostID)
+	defer slot.Release()
 	// Recorded first, so that no crash can hide a call that was made.
 	if err := s.record(ctx, call); err != nil {
 		return Result{}, err
@@ -125,18 +128,11 @@ func (s *Service) record(ctx context.Context, call govern.ToolCall) error {
 	return err
 }
 
-func (s *Service) enter(hostID int64) bool {
+func (s *Service) slotsOf(hostID int64) *share.Budget {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.inFlight[hostID] >= s.maxInFlight {
-		return false
+	if s.slots[hostID] == nil {
+		s.slots[hostID] = share.NewWorkspaceBudget(s.maxInFlight)
 	}
-	s.inFlight[hostID]++
-	return true
-}
-
-func (s *Service) leave(hostID int64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.inFlight[hostID]--
+	return s.slots[hostID]
 }
