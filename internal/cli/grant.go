@@ -35,12 +35,12 @@ func (c grantCreate) Run(s *session) error {
 	if c.ExpiresAt != nil {
 		request.ExpiresAt = strictjson.Quote(*c.ExpiresAt)
 	}
-	if c.ExpiresIn != nil {
-		request.ExpiresAt = strictjson.Quote(time.Now().Add(*c.ExpiresIn).Format(time.RFC3339Nano))
-	}
 	a, operator, err := s.open()
 	if err != nil {
 		return err
+	}
+	if c.ExpiresIn != nil {
+		request.ExpiresAt = strictjson.Quote(a.DB.Clock.Now().Add(*c.ExpiresIn).Format(time.RFC3339Nano))
 	}
 	grant, err := a.Permits.CreateGrant(s.ctx, operator, request)
 	if err != nil {

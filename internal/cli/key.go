@@ -2,7 +2,6 @@ package cli
 
 import (
 	"strings"
-	"time"
 
 	"github.com/tonetify/govern/internal/govern"
 )
@@ -72,7 +71,7 @@ func (keyList) Run(s *session) error {
 		var rows [][]string
 		for _, k := range keys {
 			state := "live"
-			if !k.Live(time.Now()) {
+			if !k.Live(a.DB.Clock.Now()) {
 				state = "revoked " + stamp(k.EndsAt)
 			} else if k.EndsAt != nil {
 				state = "until " + stamp(k.EndsAt)

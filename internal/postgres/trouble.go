@@ -15,7 +15,7 @@ import (
 )
 
 // Trouble is why the database cannot be used. Its words name no address or user, so anyone may be shown them.
-type Trouble struct {
+type Trouble struct { //nolint:errname // it is an explanation first, which some functions also return as their error
 	Reason  string
 	Mend    string
 	Passing bool // it may end with no change to Govern's settings, so it is worth waiting

@@ -91,11 +91,11 @@ func (r *Registry) credentialFor(ctx context.Context, tx postgres.Tx, host gover
 	if err != nil {
 		return credential, err
 	}
-	return credential, checkCredential(ctx, tx, host, field, credential)
+	return credential, r.checkCredential(ctx, tx, host, field, credential)
 }
 
 // checkCredential keeps one party's secret from being sent to, or standing for, another.
-func checkCredential(ctx context.Context, tx postgres.Tx, host govern.Host, field string, credential postgres.Credential) error {
+func (r *Registry) checkCredential(ctx context.Context, tx postgres.Tx, host govern.Host, field string, credential postgres.Credential) error {
 	key, isKey, err := tx.KeyByHash(ctx, credential.Hash)
 	refuse := func(problem string) error {
 		return govern.FieldErrorf(govern.CodeCredentialRefused, field, "%s; give this host a new key of its own", problem)
@@ -109,7 +109,7 @@ func checkCredential(ctx context.Context, tx postgres.Tx, host govern.Host, fiel
 		return refuse("belongs to another host or workspace")
 	case isKey && (key.Role != govern.RoleHost || slices.ContainsFunc(govern.HostWriters, func(w govern.Writer) bool { return key.MayWriteAs(w) != nil })):
 		return refuse("is a key of Govern's with another role")
-	case isKey && !key.Live(time.Now()):
+	case isKey && !key.Live(r.db.Clock.Now()):
 		return refuse("was revoked, or its overlap has ended")
 	}
 	return nil

@@ -2,7 +2,6 @@ package registry
 
 import (
 	"context"
-	"time"
 
 	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/hostcall"
@@ -32,7 +31,7 @@ func (r *Registry) SigningSecret(ctx context.Context, by govern.Key, hostName st
 		action := "host.signing_secret.show"
 		if rotate {
 			action = "host.signing_secret.rotate"
-			if err := tx.RetireSigningSecret(ctx, host.ID, time.Now().Add(govern.SigningSecretLap)); err != nil {
+			if err := tx.RetireSigningSecret(ctx, host.ID, r.db.Clock.Now().Add(govern.SigningSecretLap)); err != nil {
 				return err
 			}
 			if err := r.addSigningSecret(ctx, tx, host.ID); err != nil {

@@ -124,7 +124,7 @@ func (j *importJob) credential(ctx context.Context, b govern.BindingRequest) (po
 		if err != nil {
 			return credential, err
 		}
-		return credential, checkCredential(ctx, j.tx, j.host, b.Field("credential_id"), credential)
+		return credential, j.checkCredential(ctx, j.tx, j.host, b.Field("credential_id"), credential)
 	}
 	name := "NAME"
 	if variableName.MatchString(b.APIKeyEnv) {

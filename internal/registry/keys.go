@@ -85,7 +85,8 @@ func (r *Registry) CreateKey(ctx context.Context, by govern.Key, request govern.
 
 // Keys lists the workspace's keys, ended ones too.
 func (r *Registry) Keys(ctx context.Context, by govern.Key) ([]govern.Key, error) {
-	return r.db.Keys(ctx, by.Reach.WorkspaceID)
+	keys, err := r.db.Keys(ctx, by.Reach.WorkspaceID)
+	return postgres.Confirmed(ctx, r.db, keys, err)
 }
 
 // RevokeKey ends a key for good.
