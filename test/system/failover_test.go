@@ -19,8 +19,8 @@ import (
 // repeatsSent is long enough for a request to time out and be sent again.
 const repeatsSent = 7 * time.Second
 
-// The chaos run has the same failover under load, where a repeat usually shares its batch with a new write
-// and so waits for the standby anyway. Here each repeat is alone, and writes nothing.
+// The chaos run has the same failover under load, where other writes that wait for the standby can
+// hold a repeat back, and so hide one that would be acknowledged too soon. Here each repeat is alone.
 func TestFailoverLosesNothingAcknowledged(t *testing.T) {
 	t.Parallel()
 	c := startCrowdedCluster(t)
