@@ -75,61 +75,62 @@ linters:
           deny:
             - pkg: github.com/tonetify/govern/internal/share$
         batch:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,batch,config,telemetry,timeline}/**"]
+          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,outage,batch,config,telemetry,timeline}/**"]
           deny:
             - pkg: github.com/tonetify/govern/internal/batch$
             - pkg: github.com/tonetify/govern/internal/config$
             - pkg: github.com/tonetify/govern/internal/telemetry$
             - pkg: github.com/tonetify/govern/internal/timeline$
+            - pkg: github.com/tonetify/govern/internal/outage$
         postgres:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,batch,config,telemetry,timeline,postgres,hostcall}/**"]
+          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,outage,batch,config,telemetry,timeline,postgres,hostcall}/**"]
           deny:
             - pkg: github.com/tonetify/govern/internal/postgres$
             - pkg: github.com/tonetify/govern/internal/hostcall$
         queue:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck}/**"]
+          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,outage,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck}/**"]
           deny:
             - pkg: github.com/tonetify/govern/internal/queue$
             - pkg: github.com/tonetify/govern/internal/sinkcheck$
         ledger:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry}/**"]
+          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,outage,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry}/**"]
           deny:
             - pkg: github.com/tonetify/govern/internal/ledger$
             - pkg: github.com/tonetify/govern/internal/registry$
         operations:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools}/**"]
+          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,outage,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools}/**"]
           deny:
             - pkg: github.com/tonetify/govern/internal/operations$
             - pkg: github.com/tonetify/govern/internal/permits$
             - pkg: github.com/tonetify/govern/internal/proposals$
             - pkg: github.com/tonetify/govern/internal/tools$
         delivery:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery}/**"]
+          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,outage,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery}/**"]
           deny:
             - pkg: github.com/tonetify/govern/internal/delivery$
         httpapi:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery,httpapi}/**"]
+          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,outage,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery,httpapi}/**"]
           deny:
             - pkg: github.com/tonetify/govern/internal/httpapi$
         console:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery,httpapi,console}/**"]
+          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,outage,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery,httpapi,console}/**"]
           deny:
             - pkg: github.com/tonetify/govern/internal/console$
         app:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery,httpapi,console,app}/**"]
+          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,outage,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery,httpapi,console,app}/**"]
           deny:
             - pkg: github.com/tonetify/govern/internal/app$
         dev:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery,httpapi,console,app,dev}/**"]
+          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,outage,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery,httpapi,console,app,dev}/**"]
           deny:
             - pkg: github.com/tonetify/govern/internal/dev$
         cli:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery,httpapi,console,app,dev,cli}/**"]
+          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,outage,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery,httpapi,console,app,dev,cli}/**"]
           deny:
             - pkg: github.com/tonetify/govern/internal/cli$
 
         pure-rules:
-          files: ["!$test", "**/internal/govern/**"]
+          files: ["!$test", "**/internal/{govern,outage}/**"]
           deny:
             - {pkg: net/http, desc: the rules know no HTTP}
             - {pkg: database/sql, desc: the rules know no SQL}

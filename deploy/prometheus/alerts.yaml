@@ -39,6 +39,13 @@ groups:
         annotations:
           summary: A host is down. `govern status` says which, and why.
 
+      - alert: GovernHostPartlyFailing
+        expr: sum(max by (state) (govern_troubles)) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A host takes nothing for some tenant, kind or sink. `govern status` says which, and why.
+
       - alert: GovernBacklogOld
         expr: max(govern_backlog_oldest_age_seconds{host_state="up"}) > 600
         for: 5m

@@ -67,6 +67,19 @@ tests:
 
   - interval: 1m
     input_series:
+      - {series: 'govern_troubles{instance="a",state="held"}', values: 1x2 0x5 1x20}
+      - {series: 'govern_troubles{instance="a",state="rejecting"}', values: 0x28}
+    alert_rule_test:
+      - {alertname: GovernHostPartlyFailing, eval_time: 7m}
+      - alertname: GovernHostPartlyFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A host takes nothing for some tenant, kind or sink. `govern status` says which, and why.
+
+  - interval: 1m
+    input_series:
       - {series: 'govern_backlog_oldest_age_seconds{host_state="down"}', values: 9000x40}
       - {series: 'govern_backlog_oldest_age_seconds{host_state="up"}', values: 0+60x40}
     alert_rule_test:

@@ -19,8 +19,8 @@ spec:
     - type: prometheus
       metadata:
         serverAddress: http://prometheus.monitoring.svc:9090
-        # More workers would not help a host that is down.
-        query: max(govern_backlog{host_state="up"})
+        # More workers would not help a host that is down, or proposals that are held.
+        query: max(govern_backlog{host_state="up"} - govern_backlog_held{host_state="up"})
         threshold: "2000" # waiting proposals for each worker
         # With the database away the gauge is absent, which must not read as an empty backlog.
         ignoreNullValues: "false"

@@ -78,5 +78,11 @@ func (s *session) showStatus(status operations.Status) {
 		s.say("")
 		s.say("%s: %s. %s", h.Name, state, advice.Text)
 		s.say("    %s", advice.Command)
+		for _, t := range h.FirstTroubles() {
+			s.say("  %s for %s: %s: %s", t.State(), span(status.At.Sub(t.Since)), t.What(), t.LastError)
+		}
+		if more := h.MoreTroubles(); more > 0 {
+			s.say("  and %d more, which --json lists", more)
+		}
 	}
 }

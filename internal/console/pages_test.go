@@ -159,6 +159,20 @@ func TestAThousandHostsMakeALightOverview(t *testing.T) {
 	}
 }
 
+func TestOverviewNamesWhatIsHeld(t *testing.T) {
+	t.Parallel()
+	env := governtest.New(t)
+	host := env.Host("shop", governtest.Answering(http.StatusServiceUnavailable))
+	for range 6 {
+		host.Propose(`"runtime_context":{"host_organization_slug":"<img src=x>"}`)
+	}
+	admin := signIn(env, env.AdminKey)
+	governtest.Eventually(t, "the hold", func() bool { return strings.Contains(admin.page("/console"), "Held for") })
+	if page := admin.page("/console"); strings.Contains(page, "<img src=x>") || !strings.Contains(page, "tenant &#34;&lt;img src=x&gt;&#34;") {
+		t.Errorf("want the tenant named as text:\n%s", page)
+	}
+}
+
 func TestAgentsTextStaysText(t *testing.T) {
 	t.Parallel()
 	env := governtest.New(t)

@@ -12,7 +12,7 @@ const neverTimeOut = "GOVERN_DELIVERY_TIMEOUT=10m"
 
 func TestHangingHostFillsOnlyItsOwnSlots(t *testing.T) {
 	t.Parallel()
-	const concurrency, copies = 32, 20_000
+	const concurrency, openToAny, copies = 32, 6, 2000
 	env := governtest.NewWithoutWorker(t, neverTimeOut)
 	hanging, healthy := env.Host("hanging", newStall(t).serve), env.Host("healthy", nil)
 	original := hanging.Propose()
@@ -22,19 +22,21 @@ func TestHangingHostFillsOnlyItsOwnSlots(t *testing.T) {
 			RETURNING id, (args ->> 'id')::uuid AS proposal_id)
 		UPDATE proposal_states s SET job_id = jobs.id FROM jobs WHERE s.proposal_id = jobs.proposal_id`, original)
 	env.StartWorker()
-	waitForRequests(env, hanging, concurrency)
+	waitForRequests(env, hanging, openToAny)
 
-	// Not one of the hanging attempts ends, and they outnumber the connections, yet these go through.
+	// Not one of the hanging attempts ends, yet these go through.
 	for range 10 {
 		env.WaitForStatus(healthy.Propose(), client.StatusDelivered)
 	}
-	wantEachSentOnce(t, hanging, concurrency)
+	if got := len(hanging.Requests()); got > concurrency {
+		t.Errorf("the hanging host got %d requests, want at most %d", got, concurrency)
+	}
 }
 
 func TestMoreAttemptsThanConnections(t *testing.T) {
 	t.Parallel()
-	const concurrency = 100
-	env := governtest.New(t, neverTimeOut, "GOVERN_SINK_CONCURRENCY=100")
+	const concurrency, openToAny = 200, 25
+	env := governtest.New(t, neverTimeOut, "GOVERN_SINK_CONCURRENCY=200")
 	sink := newStall(t)
 	host := env.Host("shop", nil)
 	host.Answer(func(w http.ResponseWriter, r *http.Request) {
@@ -42,7 +44,7 @@ func TestMoreAttemptsThanConnections(t *testing.T) {
 		host.Report(r.Header.Get("Webhook-Id"), "accepted")
 	})
 	backlog(env, host, concurrency+20)
-	waitForRequests(env, host, concurrency)
+	waitForRequests(env, host, openToAny)
 	if inFlight := sink.waiting.Load(); inFlight > concurrency {
 		t.Errorf("%d attempts are in flight, want at most %d", inFlight, concurrency)
 	}
@@ -74,8 +76,8 @@ func TestSeveralWorkersDeliverEachProposalOnce(t *testing.T) {
 
 func TestGracefulStopRepeatsNothing(t *testing.T) {
 	t.Parallel()
-	const concurrency, waiting = 4, 40
-	env := governtest.NewWithoutWorker(t, neverTimeOut, "GOVERN_SINK_CONCURRENCY=4")
+	const concurrency, waiting = 1, 40
+	env := governtest.NewWithoutWorker(t, neverTimeOut, "GOVERN_SINK_CONCURRENCY=1")
 	sink := newStall(t)
 	host := env.Host("shop", sink.serve)
 	backlog(env, host, waiting)

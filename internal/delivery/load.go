@@ -45,45 +45,45 @@ func (w *Worker) expect(ctx context.Context, proposalID uuid.UUID) {
 
 // takeExpected returns the job's proposal if it was read early and is due. That read
 // may be older than the job, so it can start a first attempt but never end a job.
-func (w *Worker) takeExpected(job queue.Job) *loaded {
+func (w *Worker) takeExpected(job queue.Job, now time.Time) *loaded {
 	early := w.expected.Load()
 	if early == nil || early.proposalID != job.ProposalID || !job.First || !w.expected.CompareAndSwap(early, nil) {
 		return nil
 	}
 	if proposal, err := early.result(); err == nil {
-		if due, _ := dueFor(job, proposal); due {
+		if due, _ := dueFor(job, proposal, now); due {
 			return &loaded{proposal, early.began}
 		}
 	}
 	return nil
 }
 
-// load returns the job's proposal if it is to be attempted now, and otherwise when to look again.
-func (w *Worker) load(ctx context.Context, job queue.Job) (_ *loaded, again time.Time, _ error) {
-	if proposal := w.takeExpected(job); proposal != nil && !proposal.olderThan(earlyFreshness) {
-		return proposal, time.Time{}, nil
+// loadIfDue returns the job's proposal if it is to be attempted now, and otherwise what becomes of the job.
+func (w *Worker) loadIfDue(ctx context.Context, job queue.Job) (*loaded, queue.Next, error) {
+	if proposal := w.takeExpected(job, w.DB.Clock.Now()); proposal != nil && !proposal.olderThan(earlyFreshness) {
+		return proposal, queue.Next{}, nil
 	}
 	readAt := time.Now()
 	proposal, err := w.Ledger.Read(ctx, govern.Everywhere, job.ProposalID)
 	if govern.CodeOf(err) == govern.CodeNotFound {
-		return nil, time.Time{}, nil
+		return nil, queue.Done(), nil
 	}
 	if err != nil {
-		return nil, time.Time{}, err
+		return nil, queue.Next{}, err
 	}
-	if due, again := dueFor(job, proposal); !due {
-		return nil, again, nil
+	if due, next := dueFor(job, proposal, w.DB.Clock.Now()); !due {
+		return nil, next, nil
 	}
-	return &loaded{proposal, readAt}, time.Time{}, nil
+	return &loaded{proposal, readAt}, queue.Next{}, nil
 }
 
-// dueFor reports whether the job is to attempt its proposal now, and otherwise when to look again, if ever.
-func dueFor(job queue.Job, p *govern.Proposal) (due bool, again time.Time) {
-	switch now := time.Now(); {
+// dueFor reports whether the job is to attempt its proposal now, and otherwise what becomes of the job.
+func dueFor(job queue.Job, p *govern.Proposal, now time.Time) (due bool, otherwise queue.Next) {
+	switch {
 	case p.Delivery.JobID != job.ID || !p.MayAttempt(now):
-		return false, time.Time{}
+		return false, queue.Done()
 	case p.Delivery.State == govern.DeliveryRetrying && p.Delivery.NextAttemptAt.After(now):
-		return false, p.Delivery.NextAttemptAt
+		return false, queue.AgainIn(p.Delivery.NextAttemptAt.Sub(now))
 	}
-	return true, time.Time{}
+	return true, queue.Next{}
 }

@@ -30,10 +30,10 @@ func TestEarlyReadServesOnlyTheFirstRunOfItsOwnJob(t *testing.T) {
 		p.ExpiresAt, p.Delivery = tomorrow, govern.Delivery{State: c.state, JobID: 7, GiveUpAt: tomorrow}
 		w := new(Worker)
 		w.expected.Store(&earlyRead{id, began, func() (*govern.Proposal, error) { return p, c.err }})
-		if got := w.takeExpected(c.job); (got != nil) != c.want || got != nil && !got.readAt.Equal(began) {
+		if got := w.takeExpected(c.job, time.Now()); (got != nil) != c.want || got != nil && !got.readAt.Equal(began) {
 			t.Errorf("%s: got %+v, want it used: %t, and as old as the read", name, got, c.want)
 		}
-		if w.takeExpected(c.job) != nil {
+		if w.takeExpected(c.job, time.Now()) != nil {
 			t.Errorf("%s: it was used twice", name)
 		}
 	}

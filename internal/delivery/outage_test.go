@@ -1,8 +1,6 @@
 package delivery_test
 
 import (
-	"bytes"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
@@ -10,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tonetify/govern/client"
 	"github.com/tonetify/govern/internal/governtest"
+	"github.com/tonetify/govern/internal/operations"
 )
 
 func waitForFailedProbes(env *governtest.Env, n int) {
@@ -19,6 +17,14 @@ func waitForFailedProbes(env *governtest.Env, n int) {
 	governtest.Eventually(env.T, "failed probes", func() bool {
 		return env.Count(`SELECT coalesce(max(failed_probes), 0) FROM host_health`) >= n
 	})
+}
+
+// hostStatus returns the status of the only host.
+func hostStatus(env *governtest.Env) operations.HostStatus {
+	env.T.Helper()
+	status, err := env.App.Operations.Status(env.T.Context(), env.Operator)
+	env.Must(err)
+	return status.Hosts[0]
 }
 
 func TestHostThatIsDownIsProbedUntilItIsBack(t *testing.T) {
@@ -32,27 +38,25 @@ func TestHostThatIsDownIsProbedUntilItIsBack(t *testing.T) {
 	}
 	waitForFailedProbes(env, 3)
 
-	const fewFailures = workers * (5 + concurrency)
-	if attempts := env.Count(`SELECT count(*) FROM attempts`); attempts < 5 || attempts > fewFailures {
+	const fewFailures = workers * (6 + concurrency)
+	if attempts := env.Count(`SELECT count(*) FROM attempts`); attempts < 6 || attempts > fewFailures {
 		t.Errorf("%d attempts are on record, want only the first few failures", attempts)
 	}
 	probesAtLeast := env.Count(`SELECT failed_probes FROM host_health`)
 	requests := host.Requests()
 	probes := len(requests) - env.Count(`SELECT count(*) FROM attempts`)
-	if probesAtMost := 2 + int(time.Since(requests[0].At).Seconds()*workers); probes < probesAtLeast || probes > probesAtMost {
+	if probesAtMost := 2 + int(time.Since(requests[0].At).Seconds()*1.1); probes < probesAtLeast || probes > probesAtMost {
 		t.Errorf("%d requests are on no proposal's record, want %d to %d probes", probes, probesAtLeast, probesAtMost)
 	}
 
 	host.Answer(nil)
 	waitForDelivered(env, waiting)
-	if env.Count(`SELECT count(*) FROM host_health WHERE down_since IS NOT NULL`) != 0 {
-		t.Error("the host still counts as down")
-	}
+	governtest.Eventually(t, "the host to count as up", func() bool { return hostStatus(env).DownSince == nil })
 }
 
 func TestHostIsNotProbedBeforeItsRetryAfter(t *testing.T) {
 	t.Parallel()
-	const failures = 5
+	const failures = 6
 	env := governtest.NewWithoutWorker(t, neverRetry, "GOVERN_SINK_CONCURRENCY=1")
 	host := env.Host("shop", saying(http.StatusTooManyRequests, "", "Retry-After", "2"))
 	backlog(env, host, 20)
@@ -83,9 +87,10 @@ func TestNewURLMakesTheBacklogDue(t *testing.T) {
 	t.Parallel()
 	env := governtest.New(t, neverRetry)
 	host := env.Host("shop", saying(http.StatusServiceUnavailable, "", "Retry-After", "3600"))
-	ids := backlog(env, host, 5)
+	ids := backlog(env, host, 6)
 	governtest.Eventually(t, "the outage", func() bool {
-		return env.Count(`SELECT count(*) FROM host_health WHERE probe_at > now() + interval '50 minutes'`) == 1
+		troubles := hostStatus(env).Troubles
+		return len(troubles) == 1 && time.Until(*troubles[0].NotBefore) > 50*time.Minute
 	})
 	ids = append(ids, backlog(env, host, 20)...)
 
@@ -93,7 +98,7 @@ func TestNewURLMakesTheBacklogDue(t *testing.T) {
 	defer moved.Close()
 	reimport(env, host, strings.ReplaceAll(host.Registration("null"), host.URL, moved.URL))
 	waitForDelivered(env, len(ids))
-	wantEachSentOnce(t, host, 5)
+	wantEachSentOnce(t, host, 6)
 }
 
 func TestNewKeyMakesTheBacklogDue(t *testing.T) {
@@ -114,72 +119,52 @@ func TestNewKeyMakesTheBacklogDue(t *testing.T) {
 	waitForDelivered(env, waiting)
 }
 
-// refusingPoison answers the status to proposals of the kind "poison", and takes all others.
-func refusingPoison(status int) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if body, _ := io.ReadAll(r.Body); bytes.Contains(body, []byte(`"kind":"poison"`)) {
-			w.WriteHeader(status)
-		}
-	}
-}
-
-func TestProposalsThatAlwaysFailKeepTheirOwnBackoff(t *testing.T) {
-	t.Parallel()
-	const poisoned = 60
-	env := governtest.New(t, neverRetry)
-	host := env.Host("shop", refusingPoison(http.StatusInternalServerError))
-	backlog(env, host, poisoned, `"kind":"poison"`)
-	good := backlog(env, host, 20)
-	waitForDelivered(env, len(good))
-	governtest.Eventually(t, "each to be tried", func() bool {
-		return env.Count(`SELECT count(*) FROM proposal_states WHERE next_attempt_at > now() + interval '30 minutes'`) == poisoned
-	})
-	wantEachSentOnce(t, host, poisoned+len(good))
-	if env.Count(`SELECT count(*) FROM host_health WHERE down_since IS NOT NULL OR failed_probes > 0`) != 0 {
-		t.Error("a host that answers counts as down")
-	}
-}
-
-// A run of 503s cannot be told from an outage until some other proposal gets through.
-func TestProposalsThatAlwaysGet503HoldBackNoOthers(t *testing.T) {
-	t.Parallel()
-	env := governtest.NewWithoutWorker(t)
-	host := env.Host("shop", refusingPoison(http.StatusServiceUnavailable))
-	poison := backlog(env, host, 5, `"kind":"poison"`)
-	stop := env.StartWorker()
-	waitForFailedProbes(env, 1)
-	stop()
-
-	// To probe through the newer run, one a second, would outlast the test.
-	good := backlog(env, host, 200)
-	backlog(env, host, 48, `"kind":"poison"`)
-	env.StartWorker()
-	waitForDelivered(env, len(good))
-
-	// From here on they are retried under their own backoff, beside the others.
-	waitForAttempts(env, poison[0], 3)
-	env.WaitForStatus(host.Propose(), client.StatusDelivered)
-}
-
 func TestOutageIsKeptUntilItCanBeStored(t *testing.T) {
 	t.Parallel()
-	for name, failures := range map[string]int{"a run of failures": 5, "one failure and then silence": 1} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			env := governtest.NewWithoutWorker(t, neverRetry, "GOVERN_SINK_CONCURRENCY=1")
-			host := env.Host("shop", governtest.Answering(http.StatusServiceUnavailable))
-			backlog(env, host, failures)
-			// A sequence, since it counts what is rolled back.
-			env.Exec(`CREATE SEQUENCE tries;
-				CREATE FUNCTION refuse_once() RETURNS trigger LANGUAGE plpgsql AS
-					$$ BEGIN IF nextval('tries') = 1 THEN RAISE disk_full; END IF; RETURN NEW; END $$;
-				CREATE TRIGGER refuse_once BEFORE UPDATE ON host_health
-					FOR EACH ROW WHEN (NEW.down_since IS NOT NULL) EXECUTE FUNCTION refuse_once()`)
-			env.StartWorker()
-			waitForFailedProbes(env, 1)
-			if tries := env.Count(`SELECT last_value FROM tries`); tries < 2 {
-				t.Errorf("the outage was stored in %d tries, so none was refused", tries)
-			}
-		})
+	env := governtest.NewWithoutWorker(t, neverRetry)
+	backlog(env, env.Host("shop", governtest.Answering(http.StatusServiceUnavailable)), 6)
+	// A sequence, since it counts what is rolled back.
+	env.Exec(`CREATE SEQUENCE tries;
+		CREATE FUNCTION refuse_once() RETURNS trigger LANGUAGE plpgsql AS
+			$$ BEGIN IF nextval('tries') = 1 THEN RAISE disk_full; END IF; RETURN NEW; END $$;
+		CREATE TRIGGER refuse_once BEFORE UPDATE ON host_health
+			FOR EACH ROW WHEN (NEW.down_since IS NOT NULL) EXECUTE FUNCTION refuse_once()`)
+	env.StartWorker()
+	waitForFailedProbes(env, 1)
+	if tries := env.Count(`SELECT last_value FROM tries`); tries < 2 {
+		t.Errorf("the outage was stored in %d tries, so none was refused", tries)
+	}
+}
+
+func TestProbeRepeatsNoAttemptInFlight(t *testing.T) {
+	t.Parallel()
+	env := governtest.New(t, neverRetry, neverTimeOut)
+	host := env.Host("shop", governtest.Answering(http.StatusServiceUnavailable))
+	backlog(env, host, 6)
+	waitForFailedProbes(env, 1)
+
+	// From here on every probe stays in flight, so each must be of another proposal.
+	sink := newStall(t)
+	host.Answer(sink.serve)
+	governtest.Eventually(t, "four probes in flight", func() bool { return sink.waiting.Load() >= 4 })
+	before := len(host.Requests()) - int(sink.waiting.Load())
+	sink.release()
+	waitForDelivered(env, 6)
+	if got := len(host.Requests()) - before; got != 6 {
+		t.Errorf("the host got %d requests for 6 proposals", got)
+	}
+}
+
+func TestHeldDeliveriesAreNotStrandedIfTheirHoldIsLost(t *testing.T) {
+	t.Parallel()
+	env := governtest.NewWithoutWorker(t)
+	host := env.Host("shop", nil)
+	backlog(env, host, 3)
+	env.Exec(`UPDATE proposal_states SET held_job_id = job_id, held_route = job_id; DELETE FROM river_job`)
+	env.StartWorker()
+	waitForDelivered(env, 3)
+	wantEachSentOnce(t, host, 3)
+	if strings.Contains(env.Log(), "job_lost") {
+		t.Error("the sweep took a held delivery for lost")
 	}
 }

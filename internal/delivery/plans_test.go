@@ -79,9 +79,15 @@ func useEveryHotStatement(env *governtest.Env) {
 	env.Must(err)
 	_, err = hot.RunningJobsExcept(ctx, nil)
 	env.Must(err)
-	_, err = hot.NewestWaiting(ctx, 1, uuid.Max, 1)
+	_, err = hot.HoldDeliveries(ctx, nil)
 	env.Must(err)
-	_, err = hot.RetriesScheduledBefore(ctx, 1, time.Now(), uuid.Nil, 1)
+	_, err = hot.HeldRoutes(ctx, 1, 0, 1)
+	env.Must(err)
+	_, err = hot.NewestHeld(ctx, 1, 1)
+	env.Must(err)
+	_, err = hot.HeldOnRoutes(ctx, 1, nil, 1)
+	env.Must(err)
+	_, err = hot.Retries(ctx, 1, time.Now(), uuid.Nil, 1)
 	env.Must(err)
 }
 

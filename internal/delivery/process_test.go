@@ -83,11 +83,17 @@ func TestEncryptionKeyIsRotatedWhileDeliveriesWait(t *testing.T) {
 		t.Errorf("a worker with the wrong key used up %d attempts", attempts)
 	}
 
+	// A worker that is already running, and has only the old key.
+	env.Exec(`UPDATE river_job SET scheduled_at = now() + interval '1 hour'`)
+	stop := env.StartWorker()
+	governtest.Eventually(t, "the worker to start", func() bool {
+		workers, err := env.App.DB.Workers(t.Context())
+		return err == nil && len(workers) > 0
+	})
 	if out := env.CLIWith("", []string{newKey + "," + env.Getenv()("GOVERN_ENCRYPTION_KEYS")}, "reencrypt"); out.Code != 0 {
 		t.Fatal(out.Stderr)
 	}
-	// One that was already running, and has only the old key.
-	stop := env.StartWorker()
+	env.Exec(`UPDATE river_job SET scheduled_at = now()`)
 	governtest.Eventually(t, "the stale worker to try", func() bool {
 		return env.Count(`SELECT count(*) FROM river_job WHERE errors IS NOT NULL`) == 1
 	})

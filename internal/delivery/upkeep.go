@@ -33,7 +33,8 @@ func (w *Worker) rescueOrphans(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return w.replaceJobs(ctx, "worker_died", orphans)
+	_, err = w.makeDue(ctx, "worker_died", orphans, (*govern.Record).ReplaceJob)
+	return err
 }
 
 // sweep walks the backlog, a stretch at a time, for deliveries whose job was lost, cancelled or discarded.
@@ -45,32 +46,43 @@ func (w *Worker) sweep(ctx context.Context) error {
 		}
 		w.sweepAt = next
 		// Where some are lost there may be many, so it goes straight on.
-		if err := w.replaceJobs(ctx, "job_lost", lost); err != nil || len(lost) == 0 || next == (postgres.SweepCursor{}) {
+		_, err = w.makeDue(ctx, "job_lost", lost, (*govern.Record).ReplaceJob)
+		if err != nil || len(lost) == 0 || next == (postgres.SweepCursor{}) {
 			return err
 		}
 	}
 }
 
-// replaceJobs makes deliveries due now under new jobs. One that is locked is left for the next round.
-func (w *Worker) replaceJobs(ctx context.Context, reason string, jobs []postgres.JobRef) error {
+// replacement is a method of govern.Record that makes a delivery due under a new job, and reports whether it did.
+type replacement func(r *govern.Record, jobID int64, now time.Time) bool
+
+// makeDue gives deliveries new jobs, and counts and logs those that got one.
+func (w *Worker) makeDue(ctx context.Context, reason string, jobs []postgres.JobRef, replace replacement) (int, error) {
+	replaced, err := w.giveNewJobs(ctx, jobs, replace)
+	if replaced > 0 {
+		w.Metrics.JobsReplaced.WithLabelValues(reason).Add(float64(replaced))
+		w.Log.InfoContext(ctx, "made deliveries due", "reason", reason, "count", replaced)
+	}
+	return replaced, err
+}
+
+// giveNewJobs leaves a delivery that is locked for the next round.
+func (w *Worker) giveNewJobs(ctx context.Context, jobs []postgres.JobRef, replace replacement) (total int, _ error) {
 	for chunk := range slices.Chunk(jobs, bulkSize) {
 		replaced := 0
 		updates := make([]ledger.Update, len(chunk))
 		for i, job := range chunk {
 			updates[i] = ledger.Update{ID: job.ProposalID, Reach: govern.Everywhere, Decide: func(r *govern.Record, now time.Time) error {
-				if r.ReplaceJob(job.JobID, now) {
+				if replace(r, job.JobID, now) {
 					replaced++
 				}
 				return nil
 			}}
 		}
 		if _, err := w.Ledger.ApplyAll(ctx, updates); err != nil {
-			return err
+			return total, err
 		}
-		if replaced > 0 {
-			w.Metrics.JobsReplaced.WithLabelValues(reason).Add(float64(replaced))
-			w.Log.InfoContext(ctx, "made deliveries due", "reason", reason, "count", replaced)
-		}
+		total += replaced
 	}
-	return nil
+	return total, nil
 }

@@ -1,5 +1,5 @@
-// Package delivery is the worker: it makes attempts, watches over hosts that
-// are down, keeps deadlines, and finds deliveries that have lost their job.
+// Package delivery is the worker: it makes attempts, holds and probes what
+// fails, keeps deadlines, and finds deliveries that have lost their job.
 package delivery
 
 import (
@@ -15,6 +15,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/tonetify/govern/internal/batch"
 	"github.com/tonetify/govern/internal/config"
 	"github.com/tonetify/govern/internal/hostcall"
 	"github.com/tonetify/govern/internal/ledger"
@@ -58,16 +59,23 @@ type Worker struct {
 	gates    gates
 	memory   *semaphore.Weighted // for large bodies
 	expected atomic.Pointer[earlyRead]
-	probes   sync.WaitGroup
 	stopping context.Context
 	sweepAt  postgres.SweepCursor
+
+	holds       batch.Batcher[postgres.JobRef, bool]
+	probeChecks batch.Batcher[queue.Job, bool]
+
+	resuming      sync.WaitGroup
+	resumingHosts sync.Map // by id
+	resumeSlots   *semaphore.Weighted
 }
 
 // Run works until ctx ends, and then until the attempts in flight are recorded.
 func Run(ctx context.Context, parts Parts) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	w := &Worker{Parts: parts, stopping: ctx, memory: semaphore.NewWeighted(workerBytes)}
+	w := &Worker{Parts: parts, stopping: ctx, memory: semaphore.NewWeighted(workerBytes), resumeSlots: semaphore.NewWeighted(hostsAtOnce)}
+	w.holds.Run, w.probeChecks.Run = parts.DB.Hot.HoldDeliveries, w.areProbes
 	w.gates.concurrency = parts.Config.SinkConcurrency
 	machine, _ := os.Hostname() // only a label
 	var err error
@@ -75,21 +83,14 @@ func Run(ctx context.Context, parts Parts) error {
 		Name:       fmt.Sprintf("%s/%d", machine, os.Getpid()),
 		Slots:      parts.Config.SinkConcurrency + spareSlots,
 		JobTimeout: w.jobTimeout(),
-		Work: func(ctx context.Context, job queue.Job) (queue.Next, error) {
-			again, err := w.work(ctx, job)
-			if again.IsZero() {
-				return queue.Done(), err
-			}
-			return queue.AgainIn(time.Until(again)), err
-		},
-		Expect: w.expect,
-		Parked: w.gates.parked,
+		Work:       w.attempt,
+		Expect:     w.expect,
 	})
 	if err != nil {
 		return err
 	}
 	// Before the first job, so that a restart does not hammer a host that is known to be down.
-	w.chore(ctx, "watch hosts", w.watchHosts)
+	w.chore(ctx, "share outages", w.shareOutages)
 
 	var chores sync.WaitGroup
 	for i, c := range []struct {
@@ -98,8 +99,8 @@ func Run(ctx context.Context, parts Parts) error {
 		do    func(context.Context) error
 	}{
 		{"keep deadlines", tick, w.keepDeadlines},
-		{"watch hosts", tick, w.watchHosts},
-		{"wake backlogs", 2 * tick, w.wakeBacklogs},
+		{"share outages", tick, w.shareOutages},
+		{"review hosts", tick, w.reviewHosts},
 		{"rescue jobs", tick, w.rescueOrphans},
 		{"sweep", sweepInterval, w.sweep},
 		{"refresh statistics", time.Second, w.DB.RefreshStatistics},
@@ -110,10 +111,11 @@ func Run(ctx context.Context, parts Parts) error {
 	err = w.runner.Run(ctx)
 	stop()
 	chores.Wait()
-	w.probes.Wait()
+	w.resuming.Wait()
 
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
+	w.chore(last, "share outages", w.shareOutages)
 	w.chore(last, "report activity", w.reportActivity)
 	return err
 }

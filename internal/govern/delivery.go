@@ -125,6 +125,11 @@ func (r *Record) ReplaceJob(jobID int64, now time.Time) (replaced bool) {
 	return true
 }
 
+// Hasten cuts a retry delay short. It leaves alone a delivery that is due already, whose attempt may be in flight.
+func (r *Record) Hasten(jobID int64, now time.Time) (hastened bool) {
+	return r.Delivery.NextAttemptAt.After(now) && r.ReplaceJob(jobID, now)
+}
+
 // requeue disowns the current job at once, for the sake of later steps in the same change.
 func (r *Record) requeue() { r.Delivery.JobID, r.Change.Requeue = 0, true }
 

@@ -3,6 +3,7 @@ package operations
 import (
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tonetify/govern/internal/govern"
@@ -29,6 +30,11 @@ func (host HostStatus) Advice(workspace string) *Advice {
 		return &Advice{
 			"The host refuses Govern's key. Put the one that it expects in NEW_KEY, and the backlog goes out at once:",
 			command + "host rotate-key --env NEW_KEY --overlap 24h -- " + name,
+		}
+	case host.Health == HealthFailing && slices.ContainsFunc(host.Troubles, func(t Trouble) bool { return t.Held }):
+		return &Advice{
+			"Govern holds and probes only what fails, and sends it all once a probe gets through. See what waits:",
+			command + "proposals list --status proposed --host=" + name,
 		}
 	case host.Health == HealthFailing:
 		return &Advice{

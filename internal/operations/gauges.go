@@ -23,7 +23,9 @@ var (
 	databaseUp        = describe("database_up", "1 if this process could read the installation's gauges from the database.")
 	backlog           = describe("backlog", "Proposals that wait for delivery, by whether their host is up or down.", "host_state")
 	backlogAge        = describe("backlog_oldest_age_seconds", "Time since the oldest waiting proposal was created.", "host_state")
-	hostsDown         = describe("hosts_down", "Hosts that are being probed.")
+	backlogHeld       = describe("backlog_held", "Proposals of the backlog that are held, and so need no worker.", "host_state")
+	troubles          = describe("troubles", "Tenants, kinds and sinks that take nothing, at hosts that are not down.", "state")
+	hostsDown         = describe("hosts_down", "Hosts that are being probed, and have taken nothing since that began.")
 	openDiscrepancies = describe("open_discrepancies", "Discrepancies that nobody has resolved.")
 	feedLag           = describe("feed_lag_seconds", "Time that the oldest committed event has been held back from the feed.")
 	liveWorkers       = describe("workers", "Workers that are alive.")
@@ -43,7 +45,8 @@ type gauges struct {
 
 func (gauges) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
-		databaseUp, backlog, backlogAge, hostsDown, openDiscrepancies, feedLag, liveWorkers, poolConnections, poolLimit, poolWait,
+		databaseUp, backlog, backlogAge, backlogHeld, troubles, hostsDown, openDiscrepancies, feedLag, liveWorkers,
+		poolConnections, poolLimit, poolWait,
 	} {
 		out <- desc
 	}
@@ -73,19 +76,29 @@ func (g gauges) collectInstallation(ctx context.Context, out chan<- prometheus.M
 	if err != nil {
 		return err
 	}
-	type totals struct{ hosts, backlog, oldestAge float64 }
+	type totals struct{ hosts, backlog, held, oldestAge float64 }
 	var up, down totals
 	var discrepancies int64
+	byState := map[string]float64{"held": 0, "rejecting": 0}
 	for _, host := range status.Hosts {
 		t := &up
 		if host.Health == HealthDown {
 			t = &down
 		}
-		*t = totals{t.hosts + 1, t.backlog + float64(host.Backlog), max(t.oldestAge, host.OldestAgeSeconds)}
+		*t = totals{t.hosts + 1, t.backlog + float64(host.Backlog), t.held + float64(host.Held), max(t.oldestAge, host.OldestAgeSeconds)}
 		discrepancies += host.OpenDiscrepancies
+		if host.Health == HealthFailing {
+			for _, trouble := range host.Troubles {
+				byState[trouble.State()]++
+			}
+		}
+	}
+	for state, n := range byState {
+		out <- gauge(troubles, n, state)
 	}
 	for state, t := range map[string]totals{"up": up, "down": down} {
 		out <- gauge(backlog, t.backlog, state)
+		out <- gauge(backlogHeld, t.held, state)
 		out <- gauge(backlogAge, t.oldestAge, state)
 	}
 	out <- gauge(hostsDown, down.hosts)

@@ -24,8 +24,8 @@ type Health string
 
 // The healths.
 const (
-	HealthDown      Health = "down"      // it is being probed, and gets no other attempt
-	HealthFailing   Health = "failing"   // proposals wait, and its last attempt failed
+	HealthDown      Health = "down"      // it is being probed, and has taken nothing since that trouble began
+	HealthFailing   Health = "failing"   // proposals wait, and its last attempt failed or it takes none of some tenant, kind or sink
 	HealthBehind    Health = "behind"    // a proposal has waited for over a minute
 	HealthAttention Health = "attention" // deliveries are well, but a discrepancy is open
 	HealthHealthy   Health = "healthy"
@@ -50,6 +50,8 @@ type HostStatus struct {
 	Health           Health  `json:"health"`
 	BacklogCapped    bool    `json:"backlog_capped"`     // there may be more than Backlog
 	OldestAgeSeconds float64 `json:"oldest_age_seconds"` // zero with no backlog
+
+	Troubles []Trouble `json:"troubles"` // the oldest first
 }
 
 // Status returns the status of the key's workspace.
@@ -62,7 +64,7 @@ func (s *Service) status(ctx context.Context, reach govern.Scope) (Status, error
 	if err != nil {
 		return Status{}, err
 	}
-	status := Status{At: time.Now(), Hosts: make([]HostStatus, len(hosts))}
+	status := Status{At: s.db.Clock.Now(), Hosts: make([]HostStatus, len(hosts))}
 	for i, figures := range hosts {
 		status.Hosts[i] = assess(figures, status.At)
 	}
@@ -77,10 +79,12 @@ func (s *Service) status(ctx context.Context, reach govern.Scope) (Status, error
 func assess(f postgres.HostFigures, now time.Time) HostStatus {
 	oldestAge := max(0, now.Sub(*cmp.Or(f.OldestWaitingAt, &now)))
 	host := HostStatus{HostFigures: f, BacklogCapped: f.Backlog >= MaxBacklog, OldestAgeSeconds: oldestAge.Round(time.Millisecond).Seconds()}
+	host.Troubles = troublesOf(f.Outage)
+	lastFailed := f.LastFailureAt != nil && (f.LastSuccessAt == nil || f.LastFailureAt.After(*f.LastSuccessAt))
 	switch {
 	case f.DownSince != nil:
 		host.Health = HealthDown
-	case f.Backlog > 0 && f.LastFailureAt != nil && (f.LastSuccessAt == nil || f.LastFailureAt.After(*f.LastSuccessAt)):
+	case f.Backlog > 0 && (lastFailed || len(host.Troubles) > 0):
 		host.Health = HealthFailing
 	case oldestAge > behindAfter:
 		host.Health = HealthBehind

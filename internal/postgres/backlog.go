@@ -27,19 +27,6 @@ func (s Store) CountBacklog(ctx context.Context, profile govern.Scope) (int64, e
 	return s.q.CountBacklog(ctx, profile.HostID, profile.ProfileID)
 }
 
-// NewestWaiting returns a host's waiting proposals below an id, newest first.
-func (s Store) NewestWaiting(ctx context.Context, hostID int64, below uuid.UUID, limit int) ([]uuid.UUID, error) {
-	return s.q.BacklogBelow(ctx, hostID, below, int4(limit))
-}
-
-// RetriesScheduledBefore returns a host's deliveries, above an id, that still wait out a delay earned before wakeAt.
-func (s Store) RetriesScheduledBefore(ctx context.Context, hostID int64, wakeAt time.Time, after uuid.UUID, limit int) ([]JobRef, error) {
-	rows, err := s.q.RetriesScheduledBefore(ctx, db.RetriesScheduledBeforeParams{
-		HostID: hostID, WakeAt: wakeAt, Now: time.Now(), After: after, MaxRows: int4(limit),
-	})
-	return convert(rows, func(row db.RetriesScheduledBeforeRow) JobRef { return JobRef(row) }), err
-}
-
 // SweepBacklog looks at up to limit waiting deliveries, and returns those whose
 // job is gone, finished or stuck. After the end of the backlog comes its start.
 func (s Store) SweepBacklog(ctx context.Context, at SweepCursor, stuckBefore time.Time, limit int) (lost []JobRef, next SweepCursor, err error) {

@@ -7,13 +7,14 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/tonetify/govern/internal/govern"
-	"github.com/tonetify/govern/internal/postgres/db"
+	"github.com/tonetify/govern/internal/outage"
 )
 
 // HostFigures are what is on record of a host's deliveries. A time is nil if there is none.
 type HostFigures struct {
 	govern.Host
 	Backlog           int64      `json:"backlog"`
+	Held              int64      `json:"held"`              // of the backlog, waiting for a probe to get through or for a slot
 	OldestWaitingAt   *time.Time `json:"oldest_waiting_at"` // when the backlog's oldest proposal was created
 	LastSuccessAt     *time.Time `json:"last_success_at"`
 	LastFailureAt     *time.Time `json:"last_failure_at"`
@@ -21,6 +22,8 @@ type HostFigures struct {
 	DownSince         *time.Time `json:"down_since"`
 	FailedProbes      int64      `json:"failed_probes"`
 	OpenDiscrepancies int64      `json:"open_discrepancies"`
+
+	Outage *outage.Host `json:"-"`
 }
 
 // HourOfActivity is what a host's attempts came to in one hour.
@@ -34,17 +37,25 @@ type HourOfActivity struct {
 // of all hosts. It stops counting a host's backlog at maxBacklog.
 func (s Store) HostFigures(ctx context.Context, reach govern.Scope, maxBacklog int) ([]HostFigures, error) {
 	rows, err := s.q.HostStatuses(ctx, int4(maxBacklog), reach.WorkspaceID)
-	return convert(rows, func(row db.HostStatusesRow) HostFigures {
+	if err != nil {
+		return nil, err
+	}
+	hosts := make([]HostFigures, len(rows))
+	for i, row := range rows {
 		figures := HostFigures{
-			Host: govern.Host(row.Host), Backlog: row.Backlog, OpenDiscrepancies: row.OpenDiscrepancies,
+			Host: govern.Host(row.Host), Backlog: row.Backlog, Held: row.Held, OpenDiscrepancies: row.OpenDiscrepancies,
 			LastSuccessAt: row.LastSuccessAt, LastFailureAt: row.LastFailureAt, LastError: row.LastError,
 			DownSince: row.DownSince, FailedProbes: row.FailedProbes,
 		}
 		if row.OldestID != uuid.Nil {
 			figures.OldestWaitingAt = new(govern.IDTime(row.OldestID))
 		}
-		return figures
-	}), err
+		if figures.Outage, err = decodeOutage(row.Host.ID, row.Outage); err != nil {
+			return nil, err
+		}
+		hosts[i] = figures
+	}
+	return hosts, nil
 }
 
 // HostActivity returns the hours, from since on, in which a workspace's hosts had attempts.

@@ -74,7 +74,7 @@ func (h *hostQueues) review(ctx context.Context) {
 	hostIDs := slices.Collect(maps.Keys(h.queues))
 	h.mu.Unlock()
 	for _, hostID := range hostIDs {
-		if !h.running(hostID) || h.idle(hostID) || h.runner.options.Parked(hostID) {
+		if !h.running(hostID) || h.idle(hostID) {
 			h.remove(ctx, hostID)
 		}
 	}
@@ -92,7 +92,7 @@ func (h *hostQueues) review(ctx context.Context) {
 }
 
 func (h *hostQueues) start(ctx context.Context, hostID int64) {
-	if h.running(hostID) || h.runner.options.Parked(hostID) || !h.remove(ctx, hostID) {
+	if h.running(hostID) || !h.remove(ctx, hostID) {
 		return
 	}
 	queue := &hostQueue{lastJob: time.Now()}

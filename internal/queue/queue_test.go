@@ -31,9 +31,6 @@ func newQueue(env *governtest.Env) *queue.Queue {
 func startRunner(env *governtest.Env, options queue.Options) *queue.Runner {
 	env.T.Helper()
 	options.Slots, options.JobTimeout = max(options.Slots, 10), time.Hour
-	if options.Parked == nil {
-		options.Parked = func(int64) bool { return false }
-	}
 	if options.Expect == nil {
 		options.Expect = func(context.Context, uuid.UUID) {}
 	}
@@ -108,28 +105,6 @@ func TestJobRunsUntilItIsDone(t *testing.T) {
 	if runs.Load() != 4 {
 		t.Errorf("the job ran %d times, want 4", runs.Load())
 	}
-}
-
-func TestParkedHostsJobsWait(t *testing.T) {
-	t.Parallel()
-	env := governtest.NewWithoutWorker(t)
-	env.Host("parked", nil).Propose()
-	env.Host("other", nil).Propose()
-	var released atomic.Bool
-	var worked atomic.Int64
-	startRunner(env, queue.Options{
-		Parked: func(hostID int64) bool { return hostID == 1 && !released.Load() },
-		Work: func(_ context.Context, job queue.Job) (queue.Next, error) {
-			if job.HostID == 1 && !released.Load() {
-				t.Error("a parked host's job ran")
-			}
-			worked.Add(1)
-			return queue.Done(), nil
-		},
-	})
-	governtest.Eventually(t, "the other host's job", func() bool { return env.Count(`SELECT count(*) FROM river_job`) == 1 })
-	released.Store(true)
-	governtest.Eventually(t, "the parked host's job", func() bool { return worked.Load() == 2 })
 }
 
 func TestOnlyADeadWorkersJobsAreOrphans(t *testing.T) {

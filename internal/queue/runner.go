@@ -60,8 +60,6 @@ type Options struct {
 	Work func(context.Context, Job) (Next, error)
 	// Expect hears of a proposal whose job this worker, or another, is about to get. It must not block.
 	Expect func(ctx context.Context, proposalID uuid.UUID)
-	// Parked reports whether to leave a host's jobs where they are for now.
-	Parked func(hostID int64) bool
 }
 
 // Runner works the jobs of every host that has some.

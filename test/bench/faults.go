@@ -74,7 +74,7 @@ func outage(ctx context.Context, r *rig) error {
 // takeover kills the first worker to have started, which is River's leader.
 func takeover(ctx context.Context, r *rig) error {
 	const inFlight = 32
-	doomed, err := r.warmWorker(ctx)
+	doomed, err := r.warmWorker(ctx, busyHost) // so that they all start, even if the first are stuck by then
 	if err != nil {
 		return err
 	}

@@ -12,32 +12,6 @@ import (
 	"github.com/google/uuid"
 )
 
-const backlogBelow = `-- name: BacklogBelow :many
-SELECT proposal_id FROM proposal_states
-WHERE host_id = $1 AND next_attempt_at IS NOT NULL AND proposal_id < $2
-ORDER BY proposal_id DESC LIMIT $3::integer
-`
-
-func (q *Queries) BacklogBelow(ctx context.Context, hostID int64, below uuid.UUID, maxRows int32) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, backlogBelow, hostID, below, maxRows)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []uuid.UUID
-	for rows.Next() {
-		var proposal_id uuid.UUID
-		if err := rows.Scan(&proposal_id); err != nil {
-			return nil, err
-		}
-		items = append(items, proposal_id)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const countBacklog = `-- name: CountBacklog :one
 SELECT count(*) FROM proposal_states s
 WHERE s.host_id = $1 AND s.next_attempt_at IS NOT NULL
@@ -58,52 +32,6 @@ DELETE FROM river_job WHERE id = ANY($1::bigint[])
 func (q *Queries) DeleteJobs(ctx context.Context, ids []int64) error {
 	_, err := q.db.Exec(ctx, deleteJobs, ids)
 	return err
-}
-
-const retriesScheduledBefore = `-- name: RetriesScheduledBefore :many
-SELECT proposal_id, job_id FROM proposal_states
-WHERE host_id = $1 AND next_attempt_at > $2::timestamptz AND last_attempt_at < $3::timestamptz AND proposal_id > $4
-ORDER BY proposal_id LIMIT $5::integer
-`
-
-type RetriesScheduledBeforeParams struct {
-	HostID  int64
-	Now     time.Time
-	WakeAt  time.Time
-	After   uuid.UUID
-	MaxRows int32
-}
-
-type RetriesScheduledBeforeRow struct {
-	ProposalID uuid.UUID
-	JobID      int64
-}
-
-// Deliveries that still wait out a delay which they earned before a host came back.
-func (q *Queries) RetriesScheduledBefore(ctx context.Context, arg RetriesScheduledBeforeParams) ([]RetriesScheduledBeforeRow, error) {
-	rows, err := q.db.Query(ctx, retriesScheduledBefore,
-		arg.HostID,
-		arg.Now,
-		arg.WakeAt,
-		arg.After,
-		arg.MaxRows,
-	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []RetriesScheduledBeforeRow
-	for rows.Next() {
-		var i RetriesScheduledBeforeRow
-		if err := rows.Scan(&i.ProposalID, &i.JobID); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
 }
 
 const runningJobsExcept = `-- name: RunningJobsExcept :many
@@ -140,9 +68,9 @@ func (q *Queries) RunningJobsExcept(ctx context.Context, workers []string) ([]Ru
 }
 
 const sweepBacklog = `-- name: SweepBacklog :many
-SELECT s.host_id, s.proposal_id, s.job_id, coalesce((
+SELECT s.host_id, s.proposal_id, s.job_id, (s.held_job_id IS DISTINCT FROM s.job_id AND coalesce((
     SELECT j.finalized_at IS NOT NULL OR (j.state = 'running' AND j.attempted_at < $1::timestamptz)
-    FROM river_job j WHERE j.id = s.job_id), true)::boolean AS lost
+    FROM river_job j WHERE j.id = s.job_id), true))::boolean AS lost
 FROM proposal_states s
 WHERE s.next_attempt_at IS NOT NULL AND (s.host_id, s.proposal_id) > ($2::bigint, $3::uuid)
 ORDER BY s.host_id, s.proposal_id LIMIT $4::integer
@@ -162,7 +90,7 @@ type SweepBacklogRow struct {
 	Lost       bool
 }
 
-// A run of the backlog, and whether each delivery's job will never run it.
+// A run of the backlog, and whether each delivery's job will never run it. One that is held is meant to have none.
 func (q *Queries) SweepBacklog(ctx context.Context, arg SweepBacklogParams) ([]SweepBacklogRow, error) {
 	rows, err := q.db.Query(ctx, sweepBacklog,
 		arg.StuckBefore,

@@ -8,6 +8,8 @@ package db
 import (
 	"context"
 	"time"
+
+	"github.com/google/uuid"
 )
 
 const addActivity = `-- name: AddActivity :exec
@@ -51,15 +53,21 @@ func (q *Queries) AddActivity(ctx context.Context, arg AddActivityParams) error 
 	return err
 }
 
-const claimProbes = `-- name: ClaimProbes :many
-UPDATE host_health SET probe_at = $1::timestamptz
+const claimReviews = `-- name: ClaimReviews :many
+UPDATE host_health SET reviewed_at = now()
 WHERE host_id IN (
-    SELECT h.host_id FROM host_health h WHERE h.down_since IS NOT NULL AND h.probe_at <= $2::timestamptz FOR UPDATE SKIP LOCKED)
+    SELECT h.host_id FROM host_health h
+    WHERE h.reviewed_at <= now() - make_interval(secs => $1::float8) AND (h.busy
+        OR h.outage IS NOT NULL AND h.reviewed_at <= now() - make_interval(secs => $2::float8)
+        OR (SELECT true FROM proposal_states s WHERE s.host_id = h.host_id AND s.held_job_id = s.job_id AND s.next_attempt_at IS NOT NULL
+            ORDER BY s.held_route LIMIT 1))
+    FOR NO KEY UPDATE SKIP LOCKED)
 RETURNING host_id
 `
 
-func (q *Queries) ClaimProbes(ctx context.Context, nextAt time.Time, now time.Time) ([]int64, error) {
-	rows, err := q.db.Query(ctx, claimProbes, nextAt, now)
+// Held deliveries are reason enough for a review, so that none is stranded if the worker that held it dies.
+func (q *Queries) ClaimReviews(ctx context.Context, busySeconds float64, quietSeconds float64) ([]int64, error) {
+	rows, err := q.db.Query(ctx, claimReviews, busySeconds, quietSeconds)
 	if err != nil {
 		return nil, err
 	}
@@ -78,78 +86,47 @@ func (q *Queries) ClaimProbes(ctx context.Context, nextAt time.Time, now time.Ti
 	return items, nil
 }
 
-const endWake = `-- name: EndWake :exec
-UPDATE host_health SET wake_at = NULL WHERE host_id = $1 AND wake_at = $2::timestamptz
+const hasBacklog = `-- name: HasBacklog :one
+SELECT EXISTS (SELECT 1 FROM proposal_states WHERE host_id = $1 AND next_attempt_at IS NOT NULL)
 `
 
-func (q *Queries) EndWake(ctx context.Context, hostID int64, wakeAt time.Time) error {
-	_, err := q.db.Exec(ctx, endWake, hostID, wakeAt)
-	return err
+func (q *Queries) HasBacklog(ctx context.Context, hostID int64) (bool, error) {
+	row := q.db.QueryRow(ctx, hasBacklog, hostID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
 }
 
-const markHostDown = `-- name: MarkHostDown :exec
-UPDATE host_health SET down_since = coalesce(down_since, now()), probe_at = greatest(probe_at, $1::timestamptz)
-WHERE host_id = $2
+const lockOutage = `-- name: LockOutage :one
+SELECT outage FROM host_health WHERE host_id = $1 FOR NO KEY UPDATE
 `
 
-func (q *Queries) MarkHostDown(ctx context.Context, probeAt time.Time, hostID int64) error {
-	_, err := q.db.Exec(ctx, markHostDown, probeAt, hostID)
-	return err
+func (q *Queries) LockOutage(ctx context.Context, hostID int64) ([]byte, error) {
+	row := q.db.QueryRow(ctx, lockOutage, hostID)
+	var outage []byte
+	err := row.Scan(&outage)
+	return outage, err
 }
 
-const markHostUp = `-- name: MarkHostUp :exec
-UPDATE host_health h SET down_since = NULL, probe_at = NULL, failed_probes = 0,
-    wake_at = (SELECT $1::timestamptz FROM proposal_states s WHERE s.host_id = h.host_id AND s.next_attempt_at IS NOT NULL LIMIT 1)
-WHERE h.host_id = $2
+const outageVersions = `-- name: OutageVersions :many
+SELECT host_id, outage_version FROM host_health WHERE outage IS NOT NULL
 `
 
-func (q *Queries) MarkHostUp(ctx context.Context, now time.Time, hostID int64) error {
-	_, err := q.db.Exec(ctx, markHostUp, now, hostID)
-	return err
+type OutageVersionsRow struct {
+	HostID        int64
+	OutageVersion int64
 }
 
-const markSilentHostDown = `-- name: MarkSilentHostDown :exec
-UPDATE host_health h SET down_since = $1::timestamptz, probe_at = now()
-WHERE h.host_id = $2 AND h.down_since IS NULL AND coalesce(h.last_success_at < $1::timestamptz, true)
-    AND EXISTS (SELECT 1 FROM proposal_states s WHERE s.host_id = h.host_id AND s.next_attempt_at IS NOT NULL)
-`
-
-func (q *Queries) MarkSilentHostDown(ctx context.Context, since time.Time, hostID int64) error {
-	_, err := q.db.Exec(ctx, markSilentHostDown, since, hostID)
-	return err
-}
-
-const recordFailedProbe = `-- name: RecordFailedProbe :exec
-UPDATE host_health SET failed_probes = failed_probes + 1, probe_at = greatest(probe_at, $1::timestamptz)
-WHERE host_id = $2 AND down_since IS NOT NULL
-`
-
-func (q *Queries) RecordFailedProbe(ctx context.Context, probeAt time.Time, hostID int64) error {
-	_, err := q.db.Exec(ctx, recordFailedProbe, probeAt, hostID)
-	return err
-}
-
-const troubledHosts = `-- name: TroubledHosts :many
-SELECT host_id, (down_since IS NOT NULL)::boolean AS down, wake_at FROM host_health
-WHERE down_since IS NOT NULL OR wake_at IS NOT NULL
-`
-
-type TroubledHostsRow struct {
-	HostID int64
-	Down   bool
-	WakeAt *time.Time
-}
-
-func (q *Queries) TroubledHosts(ctx context.Context) ([]TroubledHostsRow, error) {
-	rows, err := q.db.Query(ctx, troubledHosts)
+func (q *Queries) OutageVersions(ctx context.Context) ([]OutageVersionsRow, error) {
+	rows, err := q.db.Query(ctx, outageVersions)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []TroubledHostsRow
+	var items []OutageVersionsRow
 	for rows.Next() {
-		var i TroubledHostsRow
-		if err := rows.Scan(&i.HostID, &i.Down, &i.WakeAt); err != nil {
+		var i OutageVersionsRow
+		if err := rows.Scan(&i.HostID, &i.OutageVersion); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -158,4 +135,94 @@ func (q *Queries) TroubledHosts(ctx context.Context) ([]TroubledHostsRow, error)
 		return nil, err
 	}
 	return items, nil
+}
+
+const outages = `-- name: Outages :many
+SELECT host_id, outage FROM host_health WHERE host_id = ANY($1::bigint[])
+`
+
+type OutagesRow struct {
+	HostID int64
+	Outage []byte
+}
+
+func (q *Queries) Outages(ctx context.Context, hostIds []int64) ([]OutagesRow, error) {
+	rows, err := q.db.Query(ctx, outages, hostIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []OutagesRow
+	for rows.Next() {
+		var i OutagesRow
+		if err := rows.Scan(&i.HostID, &i.Outage); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const probes = `-- name: Probes :many
+SELECT unnest(probes)::uuid FROM host_health WHERE host_id = ANY($1::bigint[])
+`
+
+func (q *Queries) Probes(ctx context.Context, hostIds []int64) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, probes, hostIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var column_1 uuid.UUID
+		if err := rows.Scan(&column_1); err != nil {
+			return nil, err
+		}
+		items = append(items, column_1)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const setProbes = `-- name: SetProbes :exec
+UPDATE host_health SET probes = $1::uuid[] WHERE host_id = $2
+`
+
+func (q *Queries) SetProbes(ctx context.Context, probes []uuid.UUID, hostID int64) error {
+	_, err := q.db.Exec(ctx, setProbes, probes, hostID)
+	return err
+}
+
+const storeOutage = `-- name: StoreOutage :exec
+UPDATE host_health SET outage = $1, outage_version = outage_version + 1, busy = $2,
+    down_since = $3, failed_probes = $4,
+    reviewed_at = CASE WHEN $5::boolean THEN '-infinity' ELSE reviewed_at END
+WHERE host_id = $6
+`
+
+type StoreOutageParams struct {
+	Outage       []byte
+	Busy         bool
+	DownSince    *time.Time
+	FailedProbes int64
+	ReviewNow    bool
+	HostID       int64
+}
+
+func (q *Queries) StoreOutage(ctx context.Context, arg StoreOutageParams) error {
+	_, err := q.db.Exec(ctx, storeOutage,
+		arg.Outage,
+		arg.Busy,
+		arg.DownSince,
+		arg.FailedProbes,
+		arg.ReviewNow,
+		arg.HostID,
+	)
+	return err
 }

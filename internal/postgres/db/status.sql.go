@@ -68,10 +68,13 @@ func (q *Queries) HostActivity(ctx context.Context, since time.Time, workspaceID
 }
 
 const hostStatuses = `-- name: HostStatuses :many
-SELECT h.id, h.workspace_id, h.name, h.version, h.require_permits, h.permit_exceptions, hh.down_since, hh.failed_probes, hh.last_success_at, hh.last_failure_at, hh.last_error,
+SELECT h.id, h.workspace_id, h.name, h.version, h.require_permits, h.permit_exceptions, hh.down_since, hh.failed_probes, hh.last_success_at, hh.last_failure_at, hh.last_error, hh.outage,
     (SELECT count(*) FROM (
         SELECT 1 FROM proposal_states s WHERE s.host_id BETWEEN h.id AND h.id AND s.next_attempt_at IS NOT NULL
         ORDER BY s.host_id, s.proposal_id LIMIT $1::integer) waiting) AS backlog,
+    (SELECT count(*) FROM (
+        SELECT 1 FROM proposal_states s WHERE s.host_id = h.id AND s.held_job_id = s.job_id AND s.next_attempt_at IS NOT NULL
+        ORDER BY s.held_route LIMIT $1::integer) aside) AS held,
     coalesce((
         SELECT s.proposal_id FROM proposal_states s WHERE s.host_id BETWEEN h.id AND h.id AND s.next_attempt_at IS NOT NULL
         ORDER BY s.host_id, s.proposal_id LIMIT 1), '00000000-0000-0000-0000-000000000000')::uuid AS oldest_id,
@@ -91,7 +94,9 @@ type HostStatusesRow struct {
 	LastSuccessAt     *time.Time
 	LastFailureAt     *time.Time
 	LastError         string
+	Outage            []byte
 	Backlog           int64
+	Held              int64
 	OldestID          uuid.UUID
 	OpenDiscrepancies int64
 }
@@ -119,7 +124,9 @@ func (q *Queries) HostStatuses(ctx context.Context, maxBacklog int32, workspaceI
 			&i.LastSuccessAt,
 			&i.LastFailureAt,
 			&i.LastError,
+			&i.Outage,
 			&i.Backlog,
+			&i.Held,
 			&i.OldestID,
 			&i.OpenDiscrepancies,
 		); err != nil {

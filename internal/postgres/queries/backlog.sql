@@ -3,22 +3,11 @@ SELECT count(*) FROM proposal_states s
 WHERE s.host_id = @host_id AND s.next_attempt_at IS NOT NULL
     AND (SELECT p.profile_id FROM proposals p WHERE p.id = s.proposal_id) = @profile_id;
 
--- name: BacklogBelow :many
-SELECT proposal_id FROM proposal_states
-WHERE host_id = @host_id AND next_attempt_at IS NOT NULL AND proposal_id < @below
-ORDER BY proposal_id DESC LIMIT @max_rows::integer;
-
--- name: RetriesScheduledBefore :many
--- Deliveries that still wait out a delay which they earned before a host came back.
-SELECT proposal_id, job_id FROM proposal_states
-WHERE host_id = @host_id AND next_attempt_at > @now::timestamptz AND last_attempt_at < @wake_at::timestamptz AND proposal_id > @after
-ORDER BY proposal_id LIMIT @max_rows::integer;
-
 -- name: SweepBacklog :many
--- A run of the backlog, and whether each delivery's job will never run it.
-SELECT s.host_id, s.proposal_id, s.job_id, coalesce((
+-- A run of the backlog, and whether each delivery's job will never run it. One that is held is meant to have none.
+SELECT s.host_id, s.proposal_id, s.job_id, (s.held_job_id IS DISTINCT FROM s.job_id AND coalesce((
     SELECT j.finalized_at IS NOT NULL OR (j.state = 'running' AND j.attempted_at < @stuck_before::timestamptz)
-    FROM river_job j WHERE j.id = s.job_id), true)::boolean AS lost
+    FROM river_job j WHERE j.id = s.job_id), true))::boolean AS lost
 FROM proposal_states s
 WHERE s.next_attempt_at IS NOT NULL AND (s.host_id, s.proposal_id) > (@after_host_id::bigint, @after_id::uuid)
 ORDER BY s.host_id, s.proposal_id LIMIT @max_rows::integer;

@@ -1,33 +1,38 @@
--- name: TroubledHosts :many
-SELECT host_id, (down_since IS NOT NULL)::boolean AS down, wake_at FROM host_health
-WHERE down_since IS NOT NULL OR wake_at IS NOT NULL;
+-- name: OutageVersions :many
+SELECT host_id, outage_version FROM host_health WHERE outage IS NOT NULL;
 
--- name: MarkHostDown :exec
-UPDATE host_health SET down_since = coalesce(down_since, now()), probe_at = greatest(probe_at, @probe_at::timestamptz)
+-- name: Outages :many
+SELECT host_id, outage FROM host_health WHERE host_id = ANY(@host_ids::bigint[]);
+
+-- name: LockOutage :one
+SELECT outage FROM host_health WHERE host_id = @host_id FOR NO KEY UPDATE;
+
+-- name: StoreOutage :exec
+UPDATE host_health SET outage = @outage, outage_version = outage_version + 1, busy = @busy,
+    down_since = @down_since, failed_probes = @failed_probes,
+    reviewed_at = CASE WHEN @review_now::boolean THEN '-infinity' ELSE reviewed_at END
 WHERE host_id = @host_id;
 
--- name: MarkSilentHostDown :exec
-UPDATE host_health h SET down_since = @since::timestamptz, probe_at = now()
-WHERE h.host_id = @host_id AND h.down_since IS NULL AND coalesce(h.last_success_at < @since::timestamptz, true)
-    AND EXISTS (SELECT 1 FROM proposal_states s WHERE s.host_id = h.host_id AND s.next_attempt_at IS NOT NULL);
+-- name: HasBacklog :one
+SELECT EXISTS (SELECT 1 FROM proposal_states WHERE host_id = @host_id AND next_attempt_at IS NOT NULL);
 
--- name: MarkHostUp :exec
-UPDATE host_health h SET down_since = NULL, probe_at = NULL, failed_probes = 0,
-    wake_at = (SELECT @now::timestamptz FROM proposal_states s WHERE s.host_id = h.host_id AND s.next_attempt_at IS NOT NULL LIMIT 1)
-WHERE h.host_id = @host_id;
-
--- name: ClaimProbes :many
-UPDATE host_health SET probe_at = @next_at::timestamptz
+-- name: ClaimReviews :many
+-- Held deliveries are reason enough for a review, so that none is stranded if the worker that held it dies.
+UPDATE host_health SET reviewed_at = now()
 WHERE host_id IN (
-    SELECT h.host_id FROM host_health h WHERE h.down_since IS NOT NULL AND h.probe_at <= @now::timestamptz FOR UPDATE SKIP LOCKED)
+    SELECT h.host_id FROM host_health h
+    WHERE h.reviewed_at <= now() - make_interval(secs => @busy_seconds::float8) AND (h.busy
+        OR h.outage IS NOT NULL AND h.reviewed_at <= now() - make_interval(secs => @quiet_seconds::float8)
+        OR (SELECT true FROM proposal_states s WHERE s.host_id = h.host_id AND s.held_job_id = s.job_id AND s.next_attempt_at IS NOT NULL
+            ORDER BY s.held_route LIMIT 1))
+    FOR NO KEY UPDATE SKIP LOCKED)
 RETURNING host_id;
 
--- name: RecordFailedProbe :exec
-UPDATE host_health SET failed_probes = failed_probes + 1, probe_at = greatest(probe_at, @probe_at::timestamptz)
-WHERE host_id = @host_id AND down_since IS NOT NULL;
+-- name: SetProbes :exec
+UPDATE host_health SET probes = @probes::uuid[] WHERE host_id = @host_id;
 
--- name: EndWake :exec
-UPDATE host_health SET wake_at = NULL WHERE host_id = @host_id AND wake_at = @wake_at::timestamptz;
+-- name: Probes :many
+SELECT unnest(probes)::uuid FROM host_health WHERE host_id = ANY(@host_ids::bigint[]);
 
 -- name: AddActivity :exec
 WITH tally AS (

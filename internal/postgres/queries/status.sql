@@ -1,10 +1,13 @@
 -- name: HostStatuses :many
 -- For one workspace, or with -1 for all. Each host costs a few index lookups, and a count that stops at max_backlog.
 -- BETWEEN keeps host_id in the order, which only the backlog's index gives: with = the planner may walk the primary key.
-SELECT sqlc.embed(h), hh.down_since, hh.failed_probes, hh.last_success_at, hh.last_failure_at, hh.last_error,
+SELECT sqlc.embed(h), hh.down_since, hh.failed_probes, hh.last_success_at, hh.last_failure_at, hh.last_error, hh.outage,
     (SELECT count(*) FROM (
         SELECT 1 FROM proposal_states s WHERE s.host_id BETWEEN h.id AND h.id AND s.next_attempt_at IS NOT NULL
         ORDER BY s.host_id, s.proposal_id LIMIT @max_backlog::integer) waiting) AS backlog,
+    (SELECT count(*) FROM (
+        SELECT 1 FROM proposal_states s WHERE s.host_id = h.id AND s.held_job_id = s.job_id AND s.next_attempt_at IS NOT NULL
+        ORDER BY s.held_route LIMIT @max_backlog::integer) aside) AS held,
     coalesce((
         SELECT s.proposal_id FROM proposal_states s WHERE s.host_id BETWEEN h.id AND h.id AND s.next_attempt_at IS NOT NULL
         ORDER BY s.host_id, s.proposal_id LIMIT 1), '00000000-0000-0000-0000-000000000000')::uuid AS oldest_id,

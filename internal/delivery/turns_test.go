@@ -3,8 +3,11 @@ package delivery
 import (
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/tonetify/govern/internal/outage"
 )
 
 func TestHangingHostLeavesMemoryForOthers(t *testing.T) {
@@ -15,8 +18,10 @@ func TestHangingHostLeavesMemoryForOthers(t *testing.T) {
 		w.gates.concurrency = concurrency
 		takeAll := func(hostID int64, size int) (ends []func()) {
 			for {
-				end, ok := w.awaitTurn(w.gates.of(hostID), size)
-				if !ok {
+				turns := w.gates.of(hostID).turns
+				turns.noteDelivery(outage.Route{}, time.Hour) // so that no attempt counts as stuck
+				end, err := w.awaitTurn(turns, outage.Route{}, size, false)
+				if err != nil {
 					return ends
 				}
 				ends = append(ends, end)

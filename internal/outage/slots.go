@@ -1,0 +1,113 @@
+package outage
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// An attempt is stuck once it has taken this long, and twice as long as the host's deliveries usually do.
+	stuckAfter = 250 * time.Millisecond
+
+	// An eighth of the slots are open to any proposal, and at least this many if there are twice as many in all.
+	minOpenSlots = MaxFaults + 1
+)
+
+// Slots shares out the attempts that one worker may have in flight to one host, so that those which hang cannot take them all.
+//
+// A few are open to any proposal. The rest are not for one that is like the attempts
+// which are stuck. The last few are reserved for one that is unlike all those in
+// flight, since a burst can fill the others before any of it is known to be stuck.
+type Slots struct {
+	Limit int
+
+	inFlight      []*Slot // oldest first
+	usual         time.Duration
+	lastDelivered *Route
+	mixed         bool // more than one route has been seen
+}
+
+// Slot is one attempt in flight.
+type Slot struct {
+	route   Route
+	takenAt time.Time
+
+	// What has been delivered while it was stuck shows what it is not stuck for.
+	overtaken bool
+	cleared   Parts
+}
+
+// Take returns a slot for an attempt on the route, or nil if it must wait.
+func (s *Slots) Take(route Route, now time.Time) *Slot {
+	s.mixed = s.mixed || s.lastDelivered != nil && route != *s.lastDelivered || len(s.inFlight) > 0 && route != s.inFlight[0].route
+	free := s.Limit - len(s.inFlight)
+	if free == 0 || s.Crowded(route, now) || free <= min(MaxFaults, s.Limit/4) && !s.mayUseReserve(route, now) {
+		return nil
+	}
+	slot := &Slot{route: route, takenAt: now}
+	s.inFlight = append(s.inFlight, slot)
+	return slot
+}
+
+// mayUseReserve also lets in a route that is delivering, if the host has no other, or if most slots have gone to attempts that are stuck.
+func (s *Slots) mayUseReserve(route Route, now time.Time) bool {
+	delivering := s.lastDelivered != nil && route == *s.lastDelivered
+	return delivering && (!s.mixed || 2*len(s.stuck(now)) > len(s.inFlight)) || !alike(route, s.inFlight)
+}
+
+// Free gives a slot back.
+func (s *Slots) Free(slot *Slot) {
+	i := slices.Index(s.inFlight, slot)
+	s.inFlight = slices.Delete(s.inFlight, i, i+1)
+}
+
+// NoteDelivery takes in a delivery that has just ended.
+func (s *Slots) NoteDelivery(route Route, took time.Duration, now time.Time) {
+	for _, slot := range s.stuck(now) {
+		slot.overtaken, slot.cleared = true, slot.cleared|slot.route.shared(route)
+	}
+	s.usual += (took - s.usual) / 8
+	s.lastDelivered = &route
+}
+
+// Crowded reports whether attempts like one on the route are stuck, and have all the slots that they may.
+func (s *Slots) Crowded(route Route, now time.Time) bool {
+	if open := min((s.Limit+1)/2, max(minOpenSlots, s.Limit/8)); len(s.inFlight) < open {
+		return false
+	}
+	// A healthy host has slow attempts too, but others on the same tenant, kind and sink overtake them.
+	castsDoubt := func(slot *Slot) bool { return !slot.overtaken || slot.route.shared(route)&^slot.cleared != 0 }
+	stuck := s.stuck(now)
+	return slices.ContainsFunc(stuck, castsDoubt) && alike(route, stuck)
+}
+
+func (s *Slots) stuck(now time.Time) []*Slot {
+	n, patience := 0, max(stuckAfter, 2*s.usual)
+	for n < len(s.inFlight) && now.Sub(s.inFlight[n].takenAt) > patience {
+		n++
+	}
+	return s.inFlight[:n]
+}
+
+// alike reports whether an attempt on the route would hang if those in the slots all do.
+func alike(route Route, slots []*Slot) bool {
+	// The search would find this too, but only after trying all else.
+	return slices.ContainsFunc(slots, func(slot *Slot) bool { return slot.route == route }) || !explainable(slots, route, make([]Scope, 0, MaxFaults))
+}
+
+// explainable reports whether a few faults, the given ones among them, could make all the slots hang and yet spare the route.
+func explainable(slots []*Slot, spared Route, faults []Scope) bool {
+	i := slices.IndexFunc(slots, func(slot *Slot) bool {
+		return !slices.ContainsFunc(faults, func(fault Scope) bool { return fault.Covers(slot.route) })
+	})
+	if i < 0 || len(faults) == MaxFaults {
+		return i < 0
+	}
+	for _, part := range []Parts{Tenant, Kind, Sink} {
+		fault := slots[i].route.scope(part)
+		if !slots[i].cleared.Has(part) && !fault.Covers(spared) && explainable(slots[i+1:], spared, append(faults, fault)) {
+			return true
+		}
+	}
+	return false
+}

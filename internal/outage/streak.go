@@ -1,0 +1,139 @@
+package outage
+
+import (
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+const (
+	// MaxFaults is how many proposals, tenants, kinds or sinks can fail at once and hold back nothing else.
+	MaxFaults = 5
+
+	// Failures come back sooner than deliveries, so at a busy host they come in runs. It takes
+	// this many to hold a scope that has just delivered, or in which only retries have failed.
+	longRun       = 30
+	justDelivered = 2 * time.Second
+)
+
+// State is where a scope stands. A scope that is clear has no [Streak], and so no State.
+type State string
+
+// The states. The package's comment has the transitions.
+const (
+	Suspect   State = "suspect"   // attempts have failed, which may be each proposal's own fault
+	Rejecting State = "rejecting" // the host answers and takes nothing; each proposal keeps its own backoff
+	Probing   State = "probing"   // proposals are held, but for one at a time
+	Waiting   State = "waiting"   // proposals are held, and none is sent before NotBefore
+)
+
+// Held reports whether the state keeps proposals from being attempted.
+func (s State) Held() bool { return s == Probing || s == Waiting }
+
+// Streak is what is known of a scope since its last delivery.
+type Streak struct {
+	Scope
+	State        State     `json:"state"`
+	Since        time.Time `json:"since"` // the first failure
+	LastFailure  time.Time `json:"last_failure"`
+	LastError    string    `json:"last_error,omitempty"`
+	FailedProbes int64     `json:"failed_probes,omitzero"`
+
+	Unavailable witnesses `json:"unavailable,omitempty"` // since the host last answered
+	Rejected    witnesses `json:"rejected,omitempty"`
+	Unreachable bool      `json:"unreachable,omitzero"` // the scope is a sink that takes no connection
+
+	AskedInARow int       `json:"asked_in_a_row,omitzero"` // failures that came with Retry-After
+	NotBefore   time.Time `json:"not_before,omitzero"`
+
+	Turn probeTurn `json:"turn,omitzero"`
+}
+
+// witnesses are failures in one scope of which no two have anything else in common, so that each needs a fault of its own.
+type witnesses []witness
+
+type witness struct {
+	Route                // only the parts that the scope leaves open
+	ProposalID uuid.UUID `json:"id"`
+	Retry      bool      `json:"retry,omitzero"`
+}
+
+func (ws witnesses) with(r Result, in Scope, limit int) witnesses {
+	open := wholeRoute &^ in.Fixed
+	alike := func(w witness) bool { return w.ProposalID == r.ProposalID || w.shared(r.Route)&open != 0 }
+	if len(ws) >= limit || slices.ContainsFunc(ws, alike) {
+		return ws
+	}
+	return append(ws, witness{r.scope(open).Route, r.ProposalID, r.Retry})
+}
+
+func (ws witnesses) firstAttempts() (n int) {
+	for _, w := range ws {
+		if !w.Retry {
+			n++
+		}
+	}
+	return n
+}
+
+// noteFailure takes in a failure in the scope. One that a hold already explains is no evidence for another.
+func (s *Streak) noteFailure(r Result, explained bool) {
+	s.LastFailure, s.LastError = r.EndedAt, r.Error
+	if r.Outcome == Rejected {
+		s.noteRejection(r)
+		return
+	}
+	if !explained {
+		s.Unavailable = s.Unavailable.with(r, s.Scope, longRun)
+		s.Unreachable = r.Outcome == Unreachable && s.Fixed == Sink
+	}
+	if r.Probe && s.State.Held() {
+		s.FailedProbes++
+	}
+	s.noteRetryAfter(r)
+}
+
+func (s *Streak) noteRejection(r Result) {
+	s.Unavailable, s.Unreachable, s.FailedProbes = nil, false, 0
+	s.AskedInARow, s.NotBefore = 0, time.Time{}
+	s.Rejected = s.Rejected.with(r, s.Scope, MaxFaults+1)
+	s.State = Suspect
+	if len(s.Rejected) > MaxFaults {
+		s.State = Rejecting
+	}
+}
+
+// noteRetryAfter applies a Retry-After to its own route at once. A wider scope
+// waits only when every failure asks it to, since one tenant cannot speak for the rest.
+func (s *Streak) noteRetryAfter(r Result) {
+	if r.RetryAfter == 0 {
+		s.AskedInARow = 0
+		if !s.State.Held() {
+			s.NotBefore = time.Time{}
+		}
+		return
+	}
+	s.AskedInARow++
+	if s.Fixed == wholeRoute || s.AskedInARow > MaxFaults {
+		s.NotBefore = r.EndedAt.Add(r.RetryAfter)
+	}
+}
+
+// accused reports whether no faults outside the scope could explain its failures.
+func (s *Streak) accused() bool { return s.Unreachable || s.Unavailable.firstAttempts() > MaxFaults }
+
+// advance makes the transitions that follow from the evidence and the time.
+func (s *Streak) advance(last delivery, now time.Time) {
+	delivering := s.Covers(last.Route) && now.Sub(last.At) < justDelivered
+	if s.State.Held() || len(s.Unavailable) >= longRun || s.accused() && !delivering {
+		s.hold(now)
+	}
+}
+
+func (s *Streak) hold(now time.Time) {
+	s.State = Probing
+	if now.Before(s.NotBefore) {
+		s.State = Waiting
+	}
+}
