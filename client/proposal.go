@@ -41,6 +41,8 @@ type Proposal struct {
 
 	// Metadata is the agent's own. A host key never sees it.
 	Metadata json.RawMessage `json:"metadata,omitempty"`
+	// CreatedBy is the key that proposed it.
+	CreatedBy KeyName `json:"created_by"`
 	// HostRef names the host's record of the proposal.
 	HostRef string `json:"host_ref"`
 	// Decision is nil until the proposal is decided.
@@ -120,4 +122,11 @@ func (d *Display) UnmarshalJSON(data []byte) error {
 		}
 	}
 	return nil
+}
+
+// A KeyName says which key did something.
+type KeyName struct {
+	KeyID string `json:"key_id"`
+	// Name is empty if the key was given none.
+	Name string `json:"name"`
 }

@@ -14,6 +14,8 @@ type Trace struct {
 	Permits       []Permit      `json:"permits"`
 	Receipts      []Event       `json:"receipts"`
 	Discrepancies []Discrepancy `json:"discrepancies"`
+	// Keys are those that wrote its facts and receipts.
+	Keys []KeyName `json:"keys"`
 	// AttemptsOmitted is how many attempts a very long list leaves out.
 	AttemptsOmitted int `json:"attempts_omitted,omitempty"`
 }

@@ -42,7 +42,7 @@ func (a *App) apiHandler() http.Handler {
 	openapi.Mount(router)
 	pages := echo.WrapHandler(console.New(console.Services{
 		Registry: a.Registry, Proposals: a.Proposals, Permits: a.Permits, Tools: a.Tools, Operations: a.Operations,
-		Keyring: a.Config.Keyring, Log: a.Log,
+		Log: a.Log,
 	}))
 	router.Any(console.Path, pages)
 	router.Any(console.Path+"/*", pages)

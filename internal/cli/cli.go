@@ -3,16 +3,16 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"strings"
 
 	"github.com/alecthomas/kong"
 
-	"github.com/tonetify/govern/internal/httpapi"
+	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/postgres"
 	"github.com/tonetify/govern/internal/version"
 )
@@ -26,6 +26,11 @@ const (
 	exitUnavailable = 5 // the database is away; try again
 )
 
+var exitCodes = map[govern.Class]int{
+	govern.ClassFailed: exitFailed, govern.ClassInvalid: exitUsage, govern.ClassNotFound: exitNotFound,
+	govern.ClassForbidden: exitRefused, govern.ClassConflict: exitRefused, govern.ClassBusy: exitUnavailable,
+}
+
 // Terminal is a command's surroundings.
 type Terminal struct {
 	In          io.Reader
@@ -35,14 +40,14 @@ type Terminal struct {
 }
 
 type root struct {
-	Workspace string           `help:"The workspace to act in." default:"default" placeholder:"SLUG"`
+	Workspace string           `help:"The workspace to act in. If left out: GOVERN_WORKSPACE, or else default." default:"${workspace}" placeholder:"SLUG"`
 	JSON      bool             `help:"Print JSON, for scripts."`
 	Version   kong.VersionFlag `help:"Print the version."`
 
 	Dev        devCommand        `cmd:"" group:"Set up" help:"Run everything on this machine, with an example host. Needs no settings."`
 	Migrate    migrateCommand    `cmd:"" group:"Set up" help:"Create or upgrade the schema. Safe to repeat."`
 	Workspaces workspaceCommand  `cmd:"" group:"Set up" name:"workspace" help:"Create and list workspaces."`
-	Key        keyCommand        `cmd:"" group:"Set up" help:"Create, list and revoke keys."`
+	Key        keyCommand        `cmd:"" group:"Set up" help:"Create, list, rotate and revoke keys."`
 	Reencrypt  reencryptCommand  `cmd:"" group:"Set up" help:"Encrypt every stored secret under the first encryption key."`
 	Import     importCommand     `cmd:"" group:"Hosts" help:"Create or replace a profile from a registration file."`
 	Credential credentialCommand `cmd:"" group:"Hosts" help:"Store a host's key, encrypted."`
@@ -72,7 +77,7 @@ func Run(ctx context.Context, args []string, terminal Terminal) int {
 	parser := kong.Must(&flags,
 		kong.Name("govern"),
 		kong.Description("Operate Govern. Most commands need DATABASE_URL and GOVERN_ENCRYPTION_KEYS; `govern dev` needs nothing."),
-		kong.Vars{"version": "govern " + version.Version},
+		kong.Vars{"version": "govern " + version.Version, "workspace": cmp.Or(strings.TrimSpace(terminal.Getenv("GOVERN_WORKSPACE")), govern.DefaultWorkspace)},
 		kong.Writers(terminal.Out, terminal.Err),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.PostBuild(lendExamples),
@@ -114,15 +119,5 @@ func exitCode(err error) int {
 	if errors.Is(err, context.Canceled) {
 		return exitFailed
 	}
-	switch _, status := httpapi.Refusal(err); status {
-	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
-		return exitUsage
-	case http.StatusNotFound:
-		return exitNotFound
-	case http.StatusForbidden, http.StatusConflict:
-		return exitRefused
-	case http.StatusServiceUnavailable:
-		return exitUnavailable
-	}
-	return exitFailed
+	return exitCodes[govern.Classes[govern.CodeOf(postgres.Explain(err))]]
 }

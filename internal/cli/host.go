@@ -65,7 +65,7 @@ func (c hostRotateKey) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	rebound, err := a.Registry.RotateKey(s.ctx, operator, c.Host, "the variable named by --env", s.Getenv(c.Env), c.Overlap)
+	rebound, err := a.Registry.RotateSinkKey(s.ctx, operator, c.Host, "the variable named by --env", s.Getenv(c.Env), c.Overlap)
 	if err != nil {
 		return err
 	}

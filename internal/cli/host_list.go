@@ -30,7 +30,7 @@ func (hostList) Run(s *session) error {
 	}
 	var hosts []*listedHost
 	for _, profile := range profiles { // in order of host
-		bindings, err := a.Registry.Bindings(s.ctx, profile)
+		bindings, err := a.Registry.Bindings(s.ctx, operator, profile)
 		if err != nil {
 			return err
 		}

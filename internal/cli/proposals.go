@@ -44,7 +44,7 @@ func (c proposalArg) change(s *session, done string,
 	if err != nil {
 		return err
 	}
-	rendered, err := s.render(proposal)
+	rendered, err := s.render(operator, proposal)
 	if err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ func (c proposalsList) Run(s *session) error {
 	}
 	rendered := govern.Page[jsontext.Value]{Data: make([]jsontext.Value, len(page.Data)), NextCursor: page.NextCursor}
 	for i := range page.Data {
-		if rendered.Data[i], err = s.render(&page.Data[i].Proposal); err != nil {
+		if rendered.Data[i], err = s.render(operator, &page.Data[i].Proposal); err != nil {
 			return err
 		}
 	}
@@ -65,9 +65,9 @@ func listingRow(l govern.Listing) []string {
 }
 
 // render returns a proposal in the API's shape.
-func (s *session) render(p *govern.Proposal) (jsontext.Value, error) {
-	if err := s.app.Proposals.LoadContent(s.ctx, p); err != nil {
+func (s *session) render(operator govern.Key, p *govern.Proposal) (jsontext.Value, error) {
+	if err := s.app.Proposals.LoadContent(s.ctx, operator, p); err != nil {
 		return nil, err
 	}
-	return p.JSON(govern.RoleAdmin)
+	return p.JSON(operator.Role)
 }

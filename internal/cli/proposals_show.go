@@ -73,6 +73,7 @@ func (s *session) showProposal(p *govern.Proposal) error {
 		{"Host tenant", p.HostTenant},
 		{"Host ref", p.HostRef},
 		{"Key", p.IdempotencyKey},
+		{"Created by", p.CreatedBy.String()},
 		{"Permit", permit},
 		{"Expires", stamp(&p.ExpiresAt)},
 		{"Payload", string(message.Payload)},

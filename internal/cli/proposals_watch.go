@@ -10,7 +10,7 @@ import (
 	"github.com/sethvargo/go-retry"
 
 	"github.com/tonetify/govern/internal/govern"
-	"github.com/tonetify/govern/internal/httpapi"
+	"github.com/tonetify/govern/internal/postgres"
 	"github.com/tonetify/govern/internal/proposals"
 	"github.com/tonetify/govern/internal/strictjson"
 	"github.com/tonetify/govern/internal/timeline"
@@ -81,7 +81,7 @@ func (s *session) showEvent(e govern.Event) error {
 	if s.json {
 		return s.printJSON(e)
 	}
-	entry := timeline.OfEvent(e)
+	entry := timeline.OfEvent(e, nil)
 	words := slices.DeleteFunc([]string{entry.Headline, strictjson.Text(e.Actor), e.Reason}, func(word string) bool { return word == "" })
 	s.say("%s  %s  %s %s", stamp(&e.RecordedAt), e.ProposalID, marks[entry.Tone], strictjson.Clip(strings.Join(words, " · "), maxDetailLength))
 	return nil
@@ -147,7 +147,7 @@ func patiently[T any](s *session, read func(context.Context) (T, error)) (T, err
 		if err == nil || ctx.Err() != nil {
 			return value, err
 		}
-		if refusal, _ := httpapi.Refusal(err); refusal.Code != govern.CodeUnavailable {
+		if govern.CodeOf(postgres.Explain(err)) != govern.CodeUnavailable {
 			return value, err
 		}
 		if !told {

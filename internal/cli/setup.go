@@ -44,7 +44,7 @@ func (c workspaceCreate) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	workspace, err := a.Registry.CreateWorkspace(s.ctx, operator.Name, c.Slug)
+	workspace, err := a.Registry.CreateWorkspace(s.ctx, operator, c.Slug)
 	if err != nil {
 		return err
 	}
@@ -56,11 +56,11 @@ type workspaceList struct{}
 func (workspaceList) Help() string { return "Example:\n\n\tgovern workspace list" }
 
 func (workspaceList) Run(s *session) error {
-	a, _, err := s.open()
+	a, operator, err := s.open()
 	if err != nil {
 		return err
 	}
-	workspaces, err := a.Registry.Workspaces(s.ctx)
+	workspaces, err := a.Registry.Workspaces(s.ctx, operator)
 	if err != nil {
 		return err
 	}

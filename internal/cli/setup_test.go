@@ -153,3 +153,22 @@ func TestHealth(t *testing.T) {
 	want(t, bare(t, api, "GOVERN_METRICS_ADDR="+hangingUp(t)).CLI("health"), 1, "not ready")
 	want(t, bare(t, "GOVERN_API_ADDR=8080").CLI("health"), 1, "GOVERN_API_ADDR")
 }
+
+func TestRotatingAKeyInTheWorkspaceOfTheEnvironment(t *testing.T) {
+	t.Parallel()
+	env := governtest.NewWithoutWorker(t)
+	staging := env.Workspace("staging")
+	env.Settings = append(env.Settings, "GOVERN_WORKSPACE=staging")
+	host := staging.Host("shop", nil)
+
+	made := decode[struct{ ID, Key string }](t, want(t, env.CLI("key", "create", "--role", "agent", "--name", "bot", "--tenant", "north", "--expires-in", "1h", "--json"), 0))
+	want(t, env.CLI("key", "rotate", made.ID), 2, "--overlap")
+	want(t, env.CLI("key", "rotate", made.ID, "--overlap", "1h", "--workspace", "default"), 3)
+	for _, token := range []string{made.Key, want(t, env.CLI("key", "rotate", made.ID, "--overlap", "1h"), 0)} {
+		id := governtest.Decode[struct{ ID string }](env.Post(token, "/api/action-proposals", host.ProposalBody()).Want(http.StatusCreated)).ID
+		want(t, env.CLI("proposals", "show", id), 0, "north", "Created by key "+made.ID+" (bot)", "Proposed", "(bot)")
+	}
+	want(t, env.CLI("key", "list"), 0, "agent bot north", "until")
+	want(t, env.CLI("key", "create", "--role", "agent", "--tenant", ""), 2, "--tenant")
+	want(t, env.CLI("key", "create", "--role", "viewer", "--expires-in", "0"), 2, "--expires-in")
+}

@@ -9,7 +9,7 @@ import (
 	"github.com/tonetify/govern/internal/govern"
 )
 
-// These are all the changes that the console can make. Accepting is not among them: deciding is the host's.
+// These are all the changes to proposals that the console can make. Accepting is not among them: deciding is the host's.
 
 func redeliver(v *visit) error { return v.changeProposal(v.Proposals.Redeliver, "redelivered") }
 

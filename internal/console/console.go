@@ -11,7 +11,6 @@ import (
 	"github.com/tonetify/govern/internal/permits"
 	"github.com/tonetify/govern/internal/proposals"
 	"github.com/tonetify/govern/internal/registry"
-	"github.com/tonetify/govern/internal/secret"
 	"github.com/tonetify/govern/internal/share"
 	"github.com/tonetify/govern/internal/tools"
 )
@@ -29,7 +28,6 @@ type Services struct {
 	Permits    *permits.Service
 	Tools      *tools.Service
 	Operations *operations.Service
-	Keyring    *secret.Keyring
 	Log        *slog.Logger
 }
 
@@ -44,23 +42,27 @@ func New(services Services) http.Handler {
 	c := &console{Services: services, seats: share.NewBudget(maxVisits)}
 	mux := http.NewServeMux()
 	for pattern, handle := range map[string]func(*visit) error{
-		"GET /console":                             admin(showOverview),
-		"GET /console/{$}":                         admin(showOverview),
-		"GET /console/proposals":                   admin(listProposals),
-		"GET /console/proposals/{id}":              admin(showProposal),
-		"GET /console/proposals/{id}/trace.json":   admin(downloadTrace),
-		"POST /console/proposals/{id}/redeliver":   admin(redeliver),
-		"POST /console/proposals/{id}/withdraw":    admin(withdraw),
-		"GET /console/discrepancies":               admin(listDiscrepancies),
-		"POST /console/discrepancies/{id}/resolve": admin(resolve),
-		"GET /console/profiles":                    admin(listProfiles),
-		"GET /console/grants":                      admin(listGrants),
-		"GET /console/tool-calls":                  admin(listToolCalls),
-		"GET /console/audit":                       admin(listAudit),
+		"GET /console":                             signedIn(showOverview),
+		"GET /console/{$}":                         signedIn(showOverview),
+		"GET /console/proposals":                   signedIn(listProposals),
+		"GET /console/proposals/{id}":              signedIn(showProposal),
+		"GET /console/proposals/{id}/trace.json":   signedIn(downloadTrace),
+		"POST /console/proposals/{id}/redeliver":   signedIn(redeliver),
+		"POST /console/proposals/{id}/withdraw":    signedIn(withdraw),
+		"GET /console/discrepancies":               signedIn(listDiscrepancies),
+		"POST /console/discrepancies/{id}/resolve": signedIn(resolve),
+		"GET /console/profiles":                    signedIn(listProfiles),
+		"GET /console/grants":                      signedIn(listGrants),
+		"GET /console/tool-calls":                  signedIn(listToolCalls),
+		"GET /console/audit":                       signedIn(listAudit),
+		"GET /console/keys":                        signedIn(listKeys),
+		"POST /console/keys":                       signedIn(createKey),
+		"POST /console/keys/{id}/rotate":           signedIn(rotateKey),
+		"POST /console/keys/{id}/revoke":           signedIn(revokeKey),
 		"GET /console/sign-in":                     showSignIn,
 		"POST /console/sign-in":                    signIn,
 		"POST /console/sign-out":                   signOut,
-		"/console/":                                admin(func(*visit) error { return govern.NotFound("page") }),
+		"/console/":                                signedIn(func(*visit) error { return govern.NotFound("page") }),
 	} {
 		mux.Handle(pattern, c.handler(handle))
 	}

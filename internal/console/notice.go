@@ -9,6 +9,7 @@ var notices = map[string]string{
 	"redelivered":    "Queued for delivery, with a new retry window. Reload to see the attempt.",
 	"withdrawn":      "Withdrawn. The host learns of it from the feed, and can get no permit for it.",
 	"resolved":       "Resolved. The note is in the proposal's timeline, and no fact was changed.",
+	"revoked":        "Revoked. The key stops working within two seconds.",
 	"closed-already": "That discrepancy was closed already, so your note was not kept.",
 }
 

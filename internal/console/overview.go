@@ -1,6 +1,9 @@
 package console
 
-import "github.com/tonetify/govern/internal/operations"
+import (
+	"github.com/tonetify/govern/internal/govern"
+	"github.com/tonetify/govern/internal/operations"
+)
 
 const hostsPerPage = 25
 
@@ -23,6 +26,10 @@ type hostRow struct {
 }
 
 func showOverview(v *visit) error {
+	if !v.may(govern.ReadHosts) { // this is the front door, so it leads on rather than refuse
+		v.redirect(Path + "/proposals")
+		return nil
+	}
 	status, err := v.Operations.Status(v.ctx, v.key)
 	if err != nil {
 		return err

@@ -41,7 +41,7 @@ func listProfiles(v *visit) error {
 	}
 	for i := range list.Items {
 		card := &list.Items[i]
-		if card.Tools, err = v.Registry.Bindings(v.ctx, card.Profile); err != nil {
+		if card.Tools, err = v.Registry.Bindings(v.ctx, v.key, card.Profile); err != nil {
 			return err
 		}
 		if at := slices.IndexFunc(card.Tools, func(b govern.Binding) bool { return b.Name == govern.SinkBinding }); at >= 0 {

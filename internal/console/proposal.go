@@ -32,7 +32,7 @@ type proposalPage struct {
 	Skipped               int // between the two
 	AttemptsOmitted       int // even from the trace
 
-	CanRedeliver, CanWithdraw bool
+	CanRedeliver, CanWithdraw, CanReadHosts bool
 }
 
 // review is a review_payload, with its plain sentences taken out to be read as such.
@@ -79,8 +79,9 @@ func showProposal(v *visit) error {
 
 	// The rules themselves say what would work, tried on copies that are never stored.
 	now := time.Now()
-	page.CanRedeliver = (&govern.Record{Proposal: trace.Proposal}).Redeliver(0, now) == nil
-	page.CanWithdraw = page.Status.Undecided() && (&govern.Record{Proposal: trace.Proposal}).Withdraw(v.key, now) == nil
+	page.CanRedeliver = v.may(govern.RepairProposals) && (&govern.Record{Proposal: trace.Proposal}).Redeliver(0, now) == nil
+	page.CanReadHosts = v.may(govern.ReadHosts)
+	page.CanWithdraw = v.may(govern.Withdraw) && page.Status.Undecided() && (&govern.Record{Proposal: trace.Proposal}).Withdraw(v.key, now) == nil
 	return v.show("proposal", page.Title, page)
 }
 
@@ -135,7 +136,9 @@ func (v *visit) chainOf(trace *govern.Trace) (c *chain, err error) {
 			c.Receipt = &receipt
 		}
 	}
-	c.Grant, err = v.Permits.Grant(v.ctx, v.key, c.Permit.GrantID)
+	if v.may(govern.ReadGrants) {
+		c.Grant, err = v.Permits.Grant(v.ctx, v.key, c.Permit.GrantID)
+	}
 	return c, err
 }
 

@@ -21,26 +21,36 @@ var (
 	//go:embed templates/*.html style.css icon.svg
 	files embed.FS
 
-	// templates are parsed on first use, so that the CLI and the worker do not pay for them.
-	templates = sync.OnceValue(func() *template.Template {
+	// templates are parsed on first use, so that the CLI and the worker do not pay for them. There is
+	// one set for those who may change things and one for those who may not, so that any part can ask which.
+	templates = map[bool]func() *template.Template{true: parseOnce(true), false: parseOnce(false)}
+)
+
+func parseOnce(mayChange bool) func() *template.Template {
+	return sync.OnceValue(func() *template.Template {
 		return template.Must(template.New("").Funcs(template.FuncMap{
 			"clip": strictjson.Clip, "displayURL": govern.DisplayURL, "now": time.Now,
 			"ago": ago, "age": age, "span": span, "seconds": seconds, "stamp": stamp, "count": count[int], "count64": count[int64],
-			"tone": tone, "meaning": timeline.Meaning, "excerpt": excerptOf, "prose": prose,
+			"tone": tone, "meaning": timeline.Meaning, "excerpt": excerptOf, "prose": prose, "choose": choose,
+			"mayChange": func() bool { return mayChange },
 		}).ParseFS(files, "templates/*.html"))
 	})
-)
+}
 
-type section struct{ Name, Path string }
+type section struct {
+	Name, Path string
+	needs      govern.Right
+}
 
 var sections = []section{
-	{"Overview", Path},
-	{"Proposals", Path + "/proposals"},
-	{"Discrepancies", Path + "/discrepancies"},
-	{"Profiles", Path + "/profiles"},
-	{"Grants", Path + "/grants"},
-	{"Tool calls", Path + "/tool-calls"},
-	{"Audit log", Path + "/audit"},
+	{"Overview", Path, govern.ReadHosts},
+	{"Proposals", Path + "/proposals", govern.ReadProposals},
+	{"Discrepancies", Path + "/discrepancies", govern.ReadProposals},
+	{"Profiles", Path + "/profiles", govern.ReadHosts},
+	{"Grants", Path + "/grants", govern.ReadGrants},
+	{"Tool calls", Path + "/tool-calls", govern.ReadToolCalls},
+	{"Keys", keysPath, govern.ManageKeys},
+	{"Audit log", Path + "/audit", govern.ReadAuditLog},
 }
 
 // frame is what surrounds every page.
@@ -57,8 +67,11 @@ func (v *visit) show(page, title string, data any) error {
 
 // render writes nothing unless the whole page could be made.
 func (v *visit) render(status int, page, title string, data any) error {
-	around := frame{Title: title, Notice: v.takeNotice(), Version: version.Version, Key: v.key, Sections: sections}
+	around := frame{Title: title, Notice: v.takeNotice(), Version: version.Version, Key: v.key}
 	for _, s := range sections {
+		if v.may(s.needs) {
+			around.Sections = append(around.Sections, s)
+		}
 		if strings.HasPrefix(v.r.URL.Path, s.Path) {
 			around.Current = s
 		}
@@ -68,7 +81,7 @@ func (v *visit) render(status int, page, title string, data any) error {
 		name string
 		data any
 	}{{"top", around}, {page + ".html", data}, {"bottom", around}} {
-		if err := templates().ExecuteTemplate(&html, part.name, part.data); err != nil {
+		if err := templates[v.may(govern.RepairProposals)]().ExecuteTemplate(&html, part.name, part.data); err != nil {
 			return fmt.Errorf("render %s: %w", page, err)
 		}
 	}

@@ -1,8 +1,6 @@
 package console
 
 import (
-	"encoding/base64"
-	"encoding/binary"
 	"net/http"
 	"net/url"
 	"path"
@@ -10,63 +8,18 @@ import (
 	"time"
 
 	"github.com/tonetify/govern/internal/govern"
-	"github.com/tonetify/govern/internal/secret"
+	"github.com/tonetify/govern/internal/registry"
 )
 
-const (
-	sessionCookie   = "govern_session"
-	sessionLifetime = 12 * time.Hour
+const sessionCookie = "govern_session"
 
-	// sessionOwner keeps anything else that the keyring has sealed from passing for a session.
-	sessionOwner = "console session"
-)
-
-// session is all that a signed-in browser holds. No process stores it, so any can
-// serve it; and it names the key by its hash, so it cannot be turned back into the key.
-type session struct {
-	EndsAt  int64 // Unix seconds
-	KeyHash [32]byte
-}
-
-func (s session) seal(keyring *secret.Keyring) string {
-	plain, _ := binary.Append(nil, binary.BigEndian, s) // its size is fixed, so this cannot fail
-	sealed := keyring.Seal(string(plain), []byte(sessionOwner))
-	return sealed.KeyID + "." + base64.RawURLEncoding.EncodeToString(sealed.Ciphertext)
-}
-
-func openSession(keyring *secret.Keyring, cookie string, now time.Time) (s session, live bool) {
-	keyID, encoded, _ := strings.Cut(cookie, ".")
-	ciphertext, err := base64.RawURLEncoding.DecodeString(encoded)
-	if err != nil {
-		return s, false
-	}
-	plain, err := keyring.Open(secret.Sealed{KeyID: keyID, Ciphertext: ciphertext}, []byte(sessionOwner))
-	if err != nil {
-		return s, false
-	}
-	_, err = binary.Decode([]byte(plain), binary.BigEndian, &s)
-	return s, err == nil && now.Unix() < s.EndsAt
-}
-
-// sessionKey returns the key that the visitor signed in with, if it is still live.
+// sessionKey returns the key that the visitor signed in with, if it and the session are still live.
 func (v *visit) sessionKey() (govern.Key, error) {
-	for _, cookie := range v.r.CookiesNamed(sessionCookie) {
-		if s, live := openSession(v.Keyring, cookie.Value, time.Now()); live {
-			return v.adminKey(s.KeyHash[:])
-		}
+	cookie, err := v.r.Cookie(sessionCookie)
+	if err != nil {
+		return govern.Key{}, govern.Errorf(govern.CodeUnauthenticated, "sign in first")
 	}
-	return govern.Key{}, govern.Errorf(govern.CodeUnauthenticated, "sign in first")
-}
-
-func (v *visit) adminKey(hash []byte) (govern.Key, error) {
-	key, err := v.Registry.AuthenticateHash(v.ctx, hash)
-	switch {
-	case err != nil:
-		return govern.Key{}, err
-	case key.Role != govern.RoleAdmin:
-		return govern.Key{}, govern.Errorf(govern.CodeForbidden, "The console needs an admin key, and this key's role is %s.", key.Role)
-	}
-	return key, nil
+	return v.Registry.SessionKey(v.ctx, cookie.Value)
 }
 
 type signInForm struct{ Next, Problem string }
@@ -76,24 +29,28 @@ func showSignIn(v *visit) error {
 }
 
 func signIn(v *visit) error {
-	hash := secret.Hash(strings.TrimSpace(v.r.PostForm.Get("key")))
-	key, err := v.adminKey(hash)
+	key, session, err := v.Registry.SignIn(v.ctx, strings.TrimSpace(v.r.PostForm.Get("key")))
 	switch code := govern.CodeOf(err); {
 	case code == govern.CodeUnauthenticated:
-		return v.render(http.StatusForbidden, "sign-in", "Sign in", signInForm{v.back(), "That key is unknown or revoked."})
+		return v.render(http.StatusForbidden, "sign-in", "Sign in", signInForm{v.back(), "That key is unknown, expired or revoked."})
 	case code == govern.CodeForbidden:
-		return v.render(http.StatusForbidden, "sign-in", "Sign in", signInForm{v.back(), err.Error()})
+		return v.render(http.StatusForbidden, "sign-in", "Sign in", signInForm{v.back(), "The console needs an admin's or a viewer's key, and this key's role is " + string(key.Role) + "."})
 	case err != nil:
 		return err
 	}
-	s := session{EndsAt: time.Now().Add(sessionLifetime).Unix(), KeyHash: [32]byte(hash)}
-	v.setCookie(sessionCookie, s.seal(v.Keyring), sessionLifetime)
+	v.setCookie(sessionCookie, session, registry.SessionLifetime)
 	v.Log.InfoContext(v.ctx, "signed in to the console", "key_id", key.ID)
 	v.redirect(v.back())
 	return nil
 }
 
 func signOut(v *visit) error {
+	// The cookie stays if this fails, so that the visitor does not take a live session for ended.
+	if cookie, err := v.r.Cookie(sessionCookie); err == nil {
+		if err := v.Registry.SignOut(v.ctx, cookie.Value); err != nil {
+			return err
+		}
+	}
 	v.clearCookie(sessionCookie)
 	v.redirect(Path + "/sign-in")
 	return nil

@@ -9,7 +9,6 @@ import (
 	"github.com/tonetify/govern/client"
 	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/governtest"
-	"github.com/tonetify/govern/internal/secret"
 )
 
 func wantSignIn(reply governtest.Response) {
@@ -37,12 +36,12 @@ func wantNoActionTaken(env *governtest.Env, undecided string) {
 	}
 }
 
-func TestOnlyAnAdminKeySignsIn(t *testing.T) {
+func TestAgentsAndHostsCannotSignIn(t *testing.T) {
 	t.Parallel()
 	env := governtest.NewWithoutWorker(t)
 	host := env.Host("shop", nil)
 	for key, want := range map[string]string{
-		env.AgentKey: "role is agent", host.Key: "role is host", "gov_admin_unknown": "unknown or revoked", " ": "unknown or revoked",
+		env.AgentKey: "role is agent", host.Key: "role is host", "gov_admin_unknown": "unknown, expired or revoked", " ": "unknown, expired or revoked",
 	} {
 		reply := visitor{env: env}.post("/console/sign-in", url.Values{"key": {key}}).Want(http.StatusForbidden)
 		wantText(t, reply.Body, want)
@@ -90,14 +89,14 @@ func TestTheCookie(t *testing.T) {
 func TestASessionHoldsOnEveryAPIUntilItsKeyIsRevoked(t *testing.T) {
 	t.Parallel()
 	env := governtest.NewWithoutWorker(t)
-	key, token, err := env.App.Registry.CreateKey(t.Context(), env.Operator, govern.KeyRequest{Role: govern.RoleAdmin})
+	key, err := env.App.Registry.CreateKey(t.Context(), env.Operator, govern.KeyRequest{Role: govern.RoleAdmin})
 	env.Must(err)
-	admin := signIn(env, token)
-	// The second API is part of the way through a change of encryption key.
-	second := env.StartAPI("GOVERN_ENCRYPTION_KEYS=" + secret.NewKey() + "," + env.Getenv()("GOVERN_ENCRYPTION_KEYS"))
+	admin := signIn(env, key.Token)
+	second := env.StartAPI()
 	admin.page(second + "/console")
 
-	env.Must(env.App.Registry.RevokeKey(t.Context(), env.Operator, key.ID))
+	_, err = env.App.Registry.RevokeKey(t.Context(), env.Operator, key.ID)
+	env.Must(err)
 	for _, api := range []string{env.URL, second} {
 		governtest.Eventually(t, "the session to end", func() bool { return admin.get(api+"/console").Status != http.StatusOK })
 		wantSignIn(admin.get(api + "/console"))
@@ -151,11 +150,7 @@ func TestAnotherWorkspaceSeesAndChangesNothing(t *testing.T) {
 	toolKey := env.Key(govern.KeyRequest{Role: govern.RoleAgent, Tools: []string{"advisor"}})
 	env.Post(toolKey, "/api/bot-profiles/secret_shop/tools/advisor", `{"input":{}}`).Want(http.StatusOK)
 
-	workspace, err := env.App.Registry.CreateWorkspace(t.Context(), "test", "other")
-	env.Must(err)
-	_, token, err := env.App.Registry.CreateKey(t.Context(), govern.Operator(workspace, "test"), govern.KeyRequest{Role: govern.RoleAdmin})
-	env.Must(err)
-	owner, other := signIn(env, env.AdminKey), signIn(env, token)
+	owner, other := signIn(env, env.AdminKey), signIn(env, env.Workspace("other").AdminKey)
 	for _, path := range append([]string{"/console/proposals?q=" + id}, listPages...) {
 		if strings.Contains(other.page(path), host.Name) {
 			t.Errorf("%s shows another workspace's host", path)

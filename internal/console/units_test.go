@@ -3,30 +3,11 @@ package console
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tonetify/govern/internal/operations"
-	"github.com/tonetify/govern/internal/secret"
 )
-
-func TestASessionEndsAtItsTime(t *testing.T) {
-	t.Parallel()
-	keyring, err := secret.ParseKeyring(secret.NewKey())
-	if err != nil {
-		t.Fatal(err)
-	}
-	end := time.Unix(1_800_000_000, 0)
-	want := session{EndsAt: end.Unix(), KeyHash: [32]byte(secret.Hash("key"))}
-	cookie := want.seal(keyring)
-	if got, live := openSession(keyring, cookie, end.Add(-time.Second)); !live || got != want {
-		t.Errorf("a second before its end: got %v, live %t", got, live)
-	}
-	if _, live := openSession(keyring, cookie, end); live {
-		t.Error("the session outlived its end")
-	}
-}
 
 func TestExcerptKeepsWhatWasWritten(t *testing.T) {
 	t.Parallel()

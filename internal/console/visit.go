@@ -28,7 +28,7 @@ type visit struct {
 	w   http.ResponseWriter
 	r   *http.Request
 	ctx context.Context
-	key govern.Key // zero until admin has let the visitor in
+	key govern.Key // zero until signedIn has let the visitor in
 }
 
 func (c *console) handler(handle func(*visit) error) http.HandlerFunc {
@@ -57,8 +57,8 @@ func (v *visit) serve(handle func(*visit) error) error {
 	return handle(v)
 }
 
-// admin lets only a signed-in visitor reach a handler.
-func admin(handle func(*visit) error) func(*visit) error {
+// signedIn lets only a signed-in visitor reach a handler.
+func signedIn(handle func(*visit) error) func(*visit) error {
 	return func(v *visit) (err error) {
 		if v.key, err = v.sessionKey(); err != nil {
 			return err
@@ -129,6 +129,8 @@ func (v *visit) write(body []byte) {
 	_ = http.NewResponseController(v.w).SetWriteDeadline(time.Now().Add(sendWithin))
 	_, _ = v.w.Write(body) // fails only if the visitor has gone
 }
+
+func (v *visit) may(right govern.Right) bool { return v.key.May(right) == nil }
 
 func (v *visit) redirect(to string) { http.Redirect(v.w, v.r, to, http.StatusSeeOther) }
 

@@ -16,7 +16,7 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 
 // listPages are the pages that need no id.
 var listPages = []string{
-	"/console", "/console/proposals", "/console/discrepancies", "/console/profiles", "/console/grants", "/console/tool-calls", "/console/audit",
+	"/console", "/console/proposals", "/console/discrepancies", "/console/profiles", "/console/grants", "/console/tool-calls", "/console/keys", "/console/audit",
 }
 
 // visitor makes a browser's requests, and follows no redirect.

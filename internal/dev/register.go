@@ -60,8 +60,8 @@ func (s *Stack) liveKey(ctx context.Context, saved string, request govern.KeyReq
 		return saved, err
 	}
 	request.Name = keyName
-	_, token, err := s.api.Registry.CreateKey(ctx, s.operator, request)
-	return token, err
+	issued, err := s.api.Registry.CreateKey(ctx, s.operator, request)
+	return issued.Token, err
 }
 
 func (s *Stack) grantRefunds(ctx context.Context) error {

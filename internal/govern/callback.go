@@ -12,7 +12,8 @@ import (
 
 const callbackEnvelope = "action_proposal_lifecycle"
 
-// ReadCallback reads the fact in a lifecycle callback, and checks that the key may write it.
+// ReadCallback reads the fact in a lifecycle callback. A fact that is not the key's to write
+// is refused here already, since mending the rest of it would not help.
 func ReadCallback(key Key, proposalID uuid.UUID, body []byte, headerKey string) (Event, error) {
 	var sent struct {
 		Fact *struct {
@@ -37,7 +38,7 @@ func ReadCallback(key Key, proposalID uuid.UUID, body []byte, headerKey string) 
 			return Event{}, FieldErrorf(CodeProposalMismatch, "proposal_id", "differs from the proposal in the path")
 		}
 	}
-	fact := Event{Status: sent.Fact.Status, Writer: sent.Fact.Writer, KeyID: &key.ID}
+	fact := Event{Status: sent.Fact.Status, Writer: sent.Fact.Writer}
 	var refErr, extraErr error
 	fact.HostRef, refErr = ReadReference("host_ref", sent.Fact.HostRef)
 	fact.Extra, extraErr = extraFields(sent.Fact.Others, sent.Others)
@@ -45,24 +46,11 @@ func ReadCallback(key Key, proposalID uuid.UUID, body []byte, headerKey string) 
 		checkContractVersion(sent.Fact.ContractVersion),
 		checkWord(CodeInvalidStatus, "status", fact.Status, Statuses),
 		checkWord(CodeInvalidWriter, "writer", fact.Writer, writers),
-		checkAuthority(key, fact),
+		key.MayReport(fact),
 		sent.Fact.fill(&fact, headerKey),
 		refErr, extraErr,
 	)
 	return fact, err
-}
-
-func checkAuthority(key Key, fact Event) error {
-	switch writer, reportable := reportedBy[fact.Status]; {
-	case fact.Status == StatusFailed:
-		return Errorf(CodeWriterNotAllowed,
-			"failed means that Govern could not deliver; to report a failed execution, POST to /api/action-proposals/{id}/receipts")
-	case !reportable:
-		return Errorf(CodeWriterNotAllowed, "only Govern writes %s", fact.Status)
-	case fact.Writer != writer:
-		return Errorf(CodeWriterNotAllowed, "a host reports %s with the writer %s, not %s", fact.Status, writer, fact.Writer)
-	}
-	return key.MayWriteAs(fact.Writer)
 }
 
 // extraFields gathers the host's own fields. Any beside the envelope are kept

@@ -28,6 +28,7 @@ const (
 	CodeUnknownProfile         Code = "unknown_profile"
 	CodeSinkNotConfigured      Code = "sink_not_configured"
 	CodeWorkspaceMismatch      Code = "workspace_mismatch"
+	CodeTenantMismatch         Code = "tenant_mismatch"
 	CodeHostTenantConflict     Code = "host_tenant_conflict"
 	CodeIdempotencyKeyReused   Code = "idempotency_key_reused"
 	CodeIdempotencyKeyMismatch Code = "idempotency_key_mismatch"
@@ -55,6 +56,7 @@ const (
 	CodeProfileTaken         Code = "profile_taken"
 	CodeConfirmationRequired Code = "confirmation_required"
 	CodeOverlapRequired      Code = "overlap_required"
+	CodeNotRotatable         Code = "not_rotatable"
 
 	CodeToolVersionMismatch Code = "tool_version_mismatch"
 	CodeToolFailed          Code = "tool_failed"
@@ -98,6 +100,14 @@ func Invalid(field, format string, args ...any) *Error {
 // NotFound refuses a record that does not exist or is outside the caller's
 // reach. The two must look the same.
 func NotFound(what string) *Error { return Errorf(CodeNotFound, "no such %s", what) }
+
+// NamedInBody turns "not found" into "invalid", for a record that a request's body names: its path is right.
+func NamedInBody(err error) error {
+	if refusal, ok := errors.AsType[*Error](err); ok && refusal.Code == CodeNotFound {
+		return &Error{Code: CodeInvalidRequest, Field: refusal.Field, Detail: refusal.Detail}
+	}
+	return err
+}
 
 // CodeOf returns the code of a refusal, and "" for any other error.
 func CodeOf(err error) Code {

@@ -146,7 +146,7 @@ func FuzzReadReceipt(f *testing.F) {
 	f.Add([]byte(`{"outcome":"failed","reason":"\u0000","actor":"mei","occurred_at":"9999-12-31T23:59:59.9999Z"}`), "k")
 	f.Add([]byte(`{"outcome":"failed","permit_id":null,"outcome":"succeeded"}`), "k")
 	f.Fuzz(func(t *testing.T, body []byte, header string) {
-		receipt, err := govern.ReadReceipt(fuzzKey, body, header)
+		receipt, err := govern.ReadReceipt(body, header)
 		if !readerAccepted(t, err) {
 			return
 		}

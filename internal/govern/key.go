@@ -1,8 +1,6 @@
 package govern
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -23,43 +21,52 @@ type Role string
 
 // The roles.
 const (
-	RoleAgent Role = "agent"
-	RoleHost  Role = "host"
-	RoleAdmin Role = "admin"
+	RoleAgent  Role = "agent"
+	RoleHost   Role = "host"
+	RoleViewer Role = "viewer"
+	RoleAdmin  Role = "admin"
 )
 
 // Roles lists every role.
-var Roles = []Role{RoleAgent, RoleHost, RoleAdmin}
+var Roles = []Role{RoleAgent, RoleHost, RoleViewer, RoleAdmin}
 
-// Scope says where a record lives. As a key's reach, a zero HostID or
-// ProfileID stands for all of them.
-type Scope struct {
-	WorkspaceID, HostID, ProfileID int64
-}
-
-// Everywhere is the reach of Govern's own work. No key has it.
-var Everywhere = Scope{WorkspaceID: -1}
-
-// Covers reports whether a record at the given place is within this reach.
-func (s Scope) Covers(place Scope) bool {
-	return s == Everywhere || s.WorkspaceID == place.WorkspaceID &&
-		(s.HostID == 0 || s.HostID == place.HostID) &&
-		(s.ProfileID == 0 || s.ProfileID == place.ProfileID)
-}
-
-// Key is a caller: what is known of an API key, without its secret.
+// Key is a caller: an identity with a name, without its secrets.
 type Key struct {
-	ID        uuid.UUID  `json:"id"`
-	Name      string     `json:"name"`
-	Role      Role       `json:"role"`
-	Reach     Scope      `json:"-"`
-	Workspace string     `json:"workspace"`
-	Host      string     `json:"host,omitempty"`
-	Profile   string     `json:"bot_profile_id,omitempty"`
-	Writers   []Writer   `json:"writers,omitempty"`
-	Tools     []string   `json:"tools,omitempty"`
-	CreatedAt time.Time  `json:"created_at"`
-	EndsAt    *time.Time `json:"ends_at"` // when it was revoked, or when its overlap runs out
+	ID         uuid.UUID  `json:"id"`
+	Name       string     `json:"name"`
+	Email      string     `json:"email,omitempty"`
+	Role       Role       `json:"role"`
+	Reach      Scope      `json:"-"`
+	Workspace  string     `json:"workspace"`
+	Host       string     `json:"host,omitempty"`
+	Profile    string     `json:"bot_profile_id,omitempty"`
+	HostTenant string     `json:"host_tenant,omitempty"`
+	Writers    []Writer   `json:"writers,omitempty"`
+	Tools      []string   `json:"tools,omitempty"`
+	CreatedAt  time.Time  `json:"created_at"`
+	ExpiresAt  *time.Time `json:"expires_at"` // the end that it was made with
+	EndsAt     *time.Time `json:"ends_at"`    // that, or an earlier revocation or end of an overlap
+	OfSink     bool       `json:"-"`          // its secret is one that Govern sends to the host
+}
+
+// IssuedKey is a key with a new secret, which is stored only as a hash.
+type IssuedKey struct {
+	Key
+
+	Token string `json:"key"`
+}
+
+// KeyName says which key did something.
+type KeyName struct {
+	KeyID uuid.UUID `json:"key_id"`
+	Name  string    `json:"name"`
+}
+
+func (n KeyName) String() string {
+	if n.Name == "" {
+		return "key " + n.KeyID.String()
+	}
+	return "key " + n.KeyID.String() + " (" + n.Name + ")"
 }
 
 // Operator returns the caller for someone who holds the database itself, as the CLI does.
@@ -70,48 +77,32 @@ func Operator(workspace Workspace, name string) Key {
 // Live reports whether the key still authenticates.
 func (k Key) Live(now time.Time) bool { return k.EndsAt == nil || now.Before(*k.EndsAt) }
 
+// State says in a word whether the key authenticates, and if not, why.
+func (k Key) State(now time.Time) string {
+	switch {
+	case k.Live(now):
+		return "live"
+	case k.ExpiresAt != nil && k.ExpiresAt.Equal(*k.EndsAt):
+		return "expired"
+	}
+	return "revoked"
+}
+
+// CheckRotatable refuses a key that cannot be given a new secret.
+func (k Key) CheckRotatable(now time.Time) error {
+	switch {
+	case !k.Live(now):
+		return Errorf(CodeNotRotatable, "the key is %s; create another", k.State(now))
+	case k.OfSink:
+		return Errorf(CodeNotRotatable, "Govern also sends this key to the host; replace it with `govern host rotate-key`")
+	}
+	return nil
+}
+
 // Who names the caller in the audit log.
 func (k Key) Who() string {
 	if k.ID == uuid.Nil {
 		return k.Name
 	}
-	return "key " + k.ID.String()
-}
-
-// MayWriteAs refuses a writer that the key does not hold.
-func (k Key) MayWriteAs(writer Writer) error {
-	if !slices.Contains(k.Writers, writer) {
-		return Errorf(CodeWriterNotAllowed, "this key does not hold the writer %s", writer)
-	}
-	return nil
-}
-
-// KeyRequest describes a key to create.
-type KeyRequest struct {
-	Name, Host, Profile string
-	Role                Role
-	Writers             []Writer
-	Tools               []string
-}
-
-// Check refuses options that do not suit the role.
-func (r KeyRequest) Check() error {
-	switch {
-	case r.Role != RoleAgent && (r.Profile != "" || len(r.Tools) > 0):
-		return Invalid("role", "must be agent for a key with a profile or tools")
-	case r.Role != RoleHost && (r.Host != "" || len(r.Writers) > 0):
-		return Invalid("role", "must be host for a key with a host or writers")
-	case r.Role == RoleHost && r.Host == "":
-		return Invalid("host", "is required for a host key")
-	case slices.Contains(r.Tools, SinkBinding):
-		return Invalid("tools", "cannot name %s: the sink is not a tool", SinkBinding)
-	}
-	err := cmp.Or(checkWord(CodeInvalidRequest, "role", r.Role, Roles), CheckOptionalName("name", r.Name))
-	for _, writer := range r.Writers {
-		err = cmp.Or(err, checkWord(CodeInvalidWriter, "writers", writer, HostWriters))
-	}
-	for _, tool := range r.Tools {
-		err = cmp.Or(err, CheckName("tools", tool))
-	}
-	return err
+	return KeyName{k.ID, k.Name}.String()
 }

@@ -65,7 +65,7 @@ func (r *Record) IssuePermit(credentialHash []byte, now time.Time) (Permit, erro
 
 // Redeem spends a permit. It is never replayed: only the one caller that gets the permit back may act.
 func (r *Record) Redeem(credentialHash []byte, now time.Time) (Permit, error) {
-	permit, err := r.Redeemable(credentialHash, now)
+	permit, err := r.redeemable(credentialHash, now)
 	if err != nil {
 		return Permit{}, err
 	}
@@ -75,8 +75,8 @@ func (r *Record) Redeem(credentialHash []byte, now time.Time) (Permit, error) {
 	return *permit, nil
 }
 
-// Redeemable returns the permit that Redeem would spend, or why it would refuse.
-func (r *Record) Redeemable(credentialHash []byte, now time.Time) (*Permit, error) {
+// redeemable returns the permit that Redeem would spend, or why it would refuse.
+func (r *Record) redeemable(credentialHash []byte, now time.Time) (*Permit, error) {
 	permit := r.permit(func(p *Permit) bool { return subtle.ConstantTimeCompare(p.CredentialHash, credentialHash) == 1 })
 	if permit == nil {
 		return nil, NotFound("permit")

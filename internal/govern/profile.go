@@ -114,7 +114,7 @@ func (p Profile) Admit(r *ProposalRequest, key Key, id uuid.UUID, retryWindow ti
 	d.HostVersion = p.Host.Version
 	d.Content = Content{Body: message.Render(), Metadata: r.Metadata}
 	d.Header = Header{
-		ID: id, Scope: p.Scope(), Kind: r.Kind, HostTenant: r.RuntimeContext.HostTenant, IdempotencyKey: r.IdempotencyKey,
+		ID: id, Scope: p.Scope().For(r.RuntimeContext.HostTenant), Kind: r.Kind, IdempotencyKey: r.IdempotencyKey, CreatedBy: KeyName{key.ID, key.Name},
 		ExpiryWriter: p.Policy.ExpiryWriter, PermitRequired: message.PermitRequired,
 		Size: len(d.Body) + len(d.Metadata), CreatedAt: now, ExpiresAt: expiresAt,
 	}

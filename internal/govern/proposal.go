@@ -25,10 +25,10 @@ type Header struct {
 	ID uuid.UUID
 	Scope
 	Kind           string
-	HostTenant     string
 	IdempotencyKey string
 	ExpiryWriter   ExpiryWriter
 	PermitRequired bool
+	CreatedBy      KeyName
 	TraceParent    string
 	Size           int // of the content, known before it is loaded
 	CreatedAt      time.Time
@@ -70,6 +70,7 @@ type Execution struct {
 
 // standing is what a reply adds to the delivery.
 type standing struct {
+	CreatedBy     KeyName           `json:"created_by"`
 	HostRef       *string           `json:"host_ref"`
 	Decision      *Decision         `json:"decision"`
 	Execution     *Execution        `json:"execution"`
@@ -92,7 +93,7 @@ func (p *Proposal) JSON(viewer Role) (jsontext.Value, error) {
 	if !found {
 		return nil, fmt.Errorf("proposal %s: its content is not loaded", p.ID)
 	}
-	now := standing{HostRef: OrNil(p.HostRef), Decision: p.Decision, Execution: p.Execution, Discrepancies: p.OpenDiscrepancies}
+	now := standing{CreatedBy: p.CreatedBy, HostRef: OrNil(p.HostRef), Decision: p.Decision, Execution: p.Execution, Discrepancies: p.OpenDiscrepancies}
 	now.Delivery.State = p.Delivery.State
 	now.Delivery.Attempts = p.Delivery.Attempts
 	now.Delivery.NextAttemptAt = OrNil(p.Delivery.NextAttemptAt)

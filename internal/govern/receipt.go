@@ -8,7 +8,7 @@ import (
 )
 
 // ReadReceipt reads the body of an execution receipt.
-func ReadReceipt(key Key, body []byte, headerKey string) (Event, error) {
+func ReadReceipt(body []byte, headerKey string) (Event, error) {
 	var sent struct {
 		sentDetail
 		Outcome  Outcome `json:"outcome"`
@@ -17,7 +17,7 @@ func ReadReceipt(key Key, body []byte, headerKey string) (Event, error) {
 	if err := Decode(body, &sent); err != nil {
 		return Event{}, err
 	}
-	receipt := Event{Type: EventReceipt, Outcome: sent.Outcome, Writer: WriterHost, KeyID: &key.ID}
+	receipt := Event{Type: EventReceipt, Outcome: sent.Outcome, Writer: WriterHost}
 	if sent.PermitID != nil {
 		id, err := uuid.Parse(*sent.PermitID)
 		if err != nil {

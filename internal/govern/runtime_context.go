@@ -25,6 +25,7 @@ type sentContext struct {
 }
 
 // resolve checks the context against the key, and puts the tenant in both of its places.
+// A tenant's key need not name it.
 func (sent sentContext) resolve(key Key) (RuntimeContext, error) {
 	if sent.Workspace != nil && *sent.Workspace != key.Workspace {
 		return RuntimeContext{}, FieldErrorf(CodeWorkspaceMismatch, "runtime_context.organization_slug",
@@ -50,8 +51,12 @@ func (sent sentContext) resolve(key Key) (RuntimeContext, error) {
 		return RuntimeContext{}, FieldErrorf(CodeHostTenantConflict, "runtime_context.host_organization_slug",
 			"differs from %s; send one, or make them equal", tenantField)
 	}
+	tenant = cmp.Or(tenant, beside, key.Reach.HostTenant)
+	if err := key.MayActFor(tenant); err != nil {
+		return RuntimeContext{}, err
+	}
 	// However the tenant came, even as a number, the host and the fingerprint see the same string in the context.
-	if tenant = cmp.Or(tenant, beside); tenant != "" && written.Tenant.Kind() != jsontext.KindString {
+	if tenant != "" && written.Tenant.Kind() != jsontext.KindString {
 		var members strictjson.Object
 		if err := decode(hostContext, "runtime_context.host_context", &members); err != nil {
 			return RuntimeContext{}, err

@@ -68,6 +68,7 @@ type ToolCall struct {
 	Scope      Scope       `json:"-"`
 	Host       string      `json:"host"`
 	Profile    string      `json:"bot_profile_id"`
+	HostTenant string      `json:"host_tenant,omitempty"`
 	Tool       string      `json:"tool"`
 	Version    string      `json:"version"`
 	KeyID      uuid.UUID   `json:"key_id"`

@@ -17,6 +17,7 @@ type Trace struct {
 	Permits       []*Permit      `json:"permits"`
 	Receipts      []Event        `json:"receipts"`
 	Discrepancies []*Discrepancy `json:"discrepancies"`
+	Keys          []KeyName      `json:"keys"` // those that wrote its facts and receipts
 
 	// AttemptsOmitted counts the attempts that are left out, which came after the first FirstTracedAttempts.
 	AttemptsOmitted int `json:"attempts_omitted"`

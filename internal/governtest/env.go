@@ -164,9 +164,9 @@ func (e *Env) Go(run func(context.Context) error) (stop func()) {
 // Key creates a key in the operator's workspace, and returns its token.
 func (e *Env) Key(request govern.KeyRequest) string {
 	e.T.Helper()
-	_, token, err := e.App.Registry.CreateKey(e.T.Context(), e.Operator, request)
+	issued, err := e.App.Registry.CreateKey(e.T.Context(), e.Operator, request)
 	e.Must(err)
-	return token
+	return issued.Token
 }
 
 // Exec runs SQL, to set up what no request can: a lost job, or the passing of a day.

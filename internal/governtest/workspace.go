@@ -6,7 +6,7 @@ import "github.com/tonetify/govern/internal/govern"
 // from it: with that workspace's operator and keys.
 func (e *Env) Workspace(slug string) *Env {
 	e.T.Helper()
-	workspace, err := e.App.Registry.CreateWorkspace(e.T.Context(), "test", slug)
+	workspace, err := e.App.Registry.CreateWorkspace(e.T.Context(), e.Operator, slug)
 	e.Must(err)
 	other := *e
 	other.Operator = govern.Operator(workspace, "test")

@@ -57,29 +57,36 @@ func accessTable(env *governtest.Env, host *governtest.Host) map[string]access {
 		return sample{idIn(added, http.StatusCreated), `{"kind":"host_runtime_registration","host":"new","bot_profile":{"id":"new"},
 			"capabilities":{"advisor":{"url":"` + host.URL + `","credential_id":"RECORD"}}}`}
 	}
+	key := func() sample {
+		return sample{idIn(env.Post(env.AdminKey, keys, `{"role":"agent"}`), http.StatusCreated), `{"overlap":0}`}
+	}
 	refused := unprocessable("credential_refused", "")
 
 	return map[string]access{
 		"POST /api/action-proposals":               {"agent", 201, unprocessable("unknown_profile", ""), fixed("shop", host.ProposalBody(`"bot_profile_id":"RECORD"`))},
-		"GET /api/action-proposals":                {"agent host admin", 200, refusal{}, proposal("")},
-		"GET /api/action-proposals/:id":            {"agent host admin", 200, notFound, proposal("")},
-		"GET /api/action-proposals/:id/trace":      {"agent host admin", 200, notFound, proposal("")},
+		"GET /api/action-proposals":                {"agent host viewer admin", 200, refusal{}, proposal("")},
+		"GET /api/action-proposals/:id":            {"agent host viewer admin", 200, notFound, proposal("")},
+		"GET /api/action-proposals/:id/trace":      {"agent host viewer admin", 200, notFound, proposal("")},
 		"POST /api/action-proposals/:id/withdraw":  {"agent admin", 200, notFound, proposal("")},
 		"POST /api/action-proposals/:id/redeliver": {"admin", 200, notFound, proposal("")},
 		"POST /api/action-proposals/:id/lifecycle": {"host", 200, notFound, proposal(`{"action_proposal_lifecycle":{"status":"accepted","writer":"surface","idempotency_key":"k"}}`)},
 		"POST /api/action-proposals/:id/receipts":  {"host", 201, notFound, proposal(`{"outcome":"failed","idempotency_key":"k"}`)},
 		"POST /api/action-proposals/:id/permits":   {"host", 201, notFound, accepted},
 		"POST /api/execution-permits/redeem":       {"host", 200, notFound, permit},
-		"GET /api/lifecycle-events":                {"agent host admin", 200, refusal{}, inFeed},
-		"GET /api/discrepancies":                   {"agent host admin", 200, refusal{}, discrepancy},
+		"GET /api/lifecycle-events":                {"agent host viewer admin", 200, refusal{}, inFeed},
+		"GET /api/discrepancies":                   {"agent host viewer admin", 200, refusal{}, discrepancy},
 		"POST /api/discrepancies/:id/resolve":      {"admin", 200, notFound, discrepancy},
 		"POST /api/authority-grants":               {"admin", 201, invalid("host"), fixed("shop", grantBody)},
-		"GET /api/authority-grants":                {"admin", 200, refusal{}, grant},
+		"GET /api/authority-grants":                {"viewer admin", 200, refusal{}, grant},
 		"POST /api/authority-grants/:id/revoke":    {"admin", 200, notFound, grant},
-		"GET /api/bot-profiles/:id":                {"agent admin", 200, notFound, fixed("shop", "")},
+		"GET /api/bot-profiles/:id":                {"agent viewer admin", 200, notFound, fixed("shop", "")},
 		"POST /api/bot-profiles/:id/tools/:name":   {"agent", 200, notFound, fixed("shop", `{"input":{}}`)},
 		"POST /api/host-credentials":               {"admin", 201, refused, fixed(host.Key, `{"host":"shop","api_key":"RECORD"}`)},
 		"POST /api/host-runtime-registrations":     {"admin", 201, refused, credential},
+		"POST /api/keys":                           {"admin", 201, invalid("host"), fixed("shop", `{"role":"viewer","host":"RECORD"}`)},
+		"GET /api/keys":                            {"admin", 200, refusal{}, key},
+		"POST /api/keys/:id/rotate":                {"admin", 200, notFound, key},
+		"POST /api/keys/:id/revoke":                {"admin", 200, notFound, key},
 	}
 }
 
@@ -101,6 +108,10 @@ func TestEveryRouteAgainstEveryKey(t *testing.T) {
 		{"another workspace's host", "host", staging.Host("store", nil).Key, false},
 		{"another workspace's agent", "agent", agent(staging, ""), false},
 		{"another workspace's admin", "admin", staging.AdminKey, false},
+		{"another host's viewer", "viewer", env.Key(govern.KeyRequest{Role: govern.RoleViewer, Host: "bank"}), false},
+		{"another profile's host key", "host", env.Key(govern.KeyRequest{Role: govern.RoleHost, Host: "shop", Profile: "sibling"}), false},
+		{"another tenant's host key", "host", env.Key(govern.KeyRequest{Role: govern.RoleHost, Host: "shop", HostTenant: "north"}), false},
+		{"a viewer", "viewer", env.Key(govern.KeyRequest{Role: govern.RoleViewer}), true},
 		{"an agent", "agent", agent(env, "shop"), true},
 		{"the host", "host", host.Key, true},
 		{"an admin", "admin", env.AdminKey, true},
@@ -161,7 +172,8 @@ func TestRevocationReachesEveryAPIAndItsWaiters(t *testing.T) {
 	revoke := func(token string) {
 		key, err := env.App.Registry.Authenticate(t.Context(), token)
 		env.Must(err)
-		env.Must(env.App.Registry.RevokeKey(t.Context(), env.Operator, key.ID))
+		_, err = env.App.Registry.RevokeKey(t.Context(), env.Operator, key.ID)
+		env.Must(err)
 	}
 	waiters := []waiter{startWaiter(t, env, env.AdminKey, proposals+"/"+id+"?wait=60"), startWaiter(t, env, idle.Key, feed+"?wait=60")}
 	apis := []string{env.URL, env.StartAPI()}

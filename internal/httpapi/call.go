@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/url"
 	"runtime/debug"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -65,7 +64,10 @@ func (c *call) serve(route Route) (err error) {
 			err = fmt.Errorf("panic: %v\n%s", fault, debug.Stack())
 		}
 	}()
-	if err := c.authorize(route); err != nil {
+	if err := c.authenticate(); err != nil {
+		return err
+	}
+	if err := c.key.May(route.Right); err != nil {
 		return err
 	}
 	release, err := c.admit()
@@ -112,21 +114,6 @@ func (c *call) afterWait(wait time.Duration, err error) error {
 		return err
 	}
 	return c.authenticate()
-}
-
-func (c *call) authorize(route Route) error {
-	if err := c.authenticate(); err != nil {
-		return err
-	}
-	if slices.Contains(route.Roles, c.key.Role) {
-		return nil
-	}
-	code := govern.CodeForbidden
-	if route.Roles[0] == govern.RoleHost {
-		code = govern.CodeWriterNotAllowed // no other role holds a writer
-	}
-	return govern.Errorf(code, "this needs a key with the role %s; this key's is %s",
-		strings.Join(govern.Recast[string](route.Roles), " or "), c.key.Role)
 }
 
 func (c *call) header(name string) string { return c.echo.Request().Header.Get(name) }

@@ -20,5 +20,9 @@ func TestManualListsExactlyTheCodes(t *testing.T) {
 	for _, row := range regexp.MustCompile("(?m)^\\| (\\d{3}) \\| `(\\w+)` ").FindAllStringSubmatch(string(manual), -1) {
 		listed[govern.Code(row[2])], _ = strconv.Atoi(row[1])
 	}
-	equal(t, "codes and statuses", listed, httpapi.Statuses)
+	statuses := map[govern.Code]int{}
+	for code := range govern.Classes {
+		statuses[code] = httpapi.Status(code)
+	}
+	equal(t, "codes and statuses", listed, statuses)
 }

@@ -79,7 +79,7 @@ func TestNoRouteAnswersJunkWithAServerError(t *testing.T) {
 					continue
 				}
 				path := strings.NewReplacer(":id", id, ":name", "%00").Replace(route.Path)
-				if reply := env.Do(route.Method, keys[route.Roles[0]], path, body); reply.Status >= 500 {
+				if reply := env.Do(route.Method, keys[route.Right.Roles()[0]], path, body); reply.Status >= 500 {
 					t.Errorf("%s %.80s with %q: %d", route.Method, path, body, reply.Status)
 				}
 			}

@@ -28,10 +28,11 @@ type Services struct {
 	Tracer    trace.Tracer
 }
 
-// Route is one operation under /api. Every one needs a key with one of its roles.
+// Route is one operation under /api. Every one needs a key with its right. The use-case decides that;
+// the route names the right only so that a refusal need not wait for the body.
 type Route struct {
 	Method, Path string
-	Roles        []govern.Role
+	Right        govern.Right
 
 	handle  func(*call) error
 	maxBody int  // zero ignores any body
@@ -41,35 +42,33 @@ type Route struct {
 
 // Routes lists every operation under /api.
 func Routes() []Route {
-	var (
-		anyone     = govern.Roles
-		agent      = []govern.Role{govern.RoleAgent}
-		host       = []govern.Role{govern.RoleHost}
-		admin      = []govern.Role{govern.RoleAdmin}
-		agentAdmin = []govern.Role{govern.RoleAgent, govern.RoleAdmin}
-	)
 	const get, post, body = http.MethodGet, http.MethodPost, govern.MaxBodyBytes
 	return []Route{
-		{Method: post, Path: "/api/action-proposals", Roles: agent, handle: createProposal, maxBody: body},
-		{Method: get, Path: "/api/action-proposals", Roles: anyone, handle: listProposals, bulky: true},
-		{Method: get, Path: "/api/action-proposals/:id", Roles: anyone, handle: getProposal, slow: true},
-		{Method: get, Path: "/api/action-proposals/:id/trace", Roles: anyone, handle: getTrace, bulky: true},
-		{Method: post, Path: "/api/action-proposals/:id/withdraw", Roles: agentAdmin, handle: withdraw},
-		{Method: post, Path: "/api/action-proposals/:id/redeliver", Roles: admin, handle: redeliver},
-		{Method: post, Path: "/api/action-proposals/:id/lifecycle", Roles: host, handle: reportFact, maxBody: body},
-		{Method: post, Path: "/api/action-proposals/:id/receipts", Roles: host, handle: addReceipt, maxBody: body},
-		{Method: post, Path: "/api/action-proposals/:id/permits", Roles: host, handle: issuePermit},
-		{Method: post, Path: "/api/execution-permits/redeem", Roles: host, handle: redeemPermit, maxBody: body},
-		{Method: get, Path: "/api/lifecycle-events", Roles: anyone, handle: readFeed, slow: true},
-		{Method: get, Path: "/api/discrepancies", Roles: anyone, handle: listDiscrepancies, bulky: true},
-		{Method: post, Path: "/api/discrepancies/:id/resolve", Roles: admin, handle: resolveDiscrepancy, maxBody: body},
-		{Method: post, Path: "/api/authority-grants", Roles: admin, handle: createGrant, maxBody: body},
-		{Method: get, Path: "/api/authority-grants", Roles: admin, handle: listGrants, bulky: true},
-		{Method: post, Path: "/api/authority-grants/:id/revoke", Roles: admin, handle: revokeGrant},
-		{Method: get, Path: "/api/bot-profiles/:id", Roles: agentAdmin, handle: getProfile, bulky: true},
-		{Method: post, Path: "/api/bot-profiles/:id/tools/:name", Roles: agent, handle: callTool, maxBody: body, slow: true},
-		{Method: post, Path: "/api/host-credentials", Roles: admin, handle: addCredential, maxBody: body},
-		{Method: post, Path: "/api/host-runtime-registrations", Roles: admin, handle: register, maxBody: govern.MaxRegistrationBytes},
+		{Method: post, Path: "/api/action-proposals", Right: govern.Propose, handle: createProposal, maxBody: body},
+		{Method: get, Path: "/api/action-proposals", Right: govern.ReadProposals, handle: listProposals, bulky: true},
+		{Method: get, Path: "/api/action-proposals/:id", Right: govern.ReadProposals, handle: getProposal, slow: true},
+		{Method: get, Path: "/api/action-proposals/:id/trace", Right: govern.ReadProposals, handle: getTrace, bulky: true},
+		{Method: post, Path: "/api/action-proposals/:id/withdraw", Right: govern.Withdraw, handle: withdraw},
+		{Method: post, Path: "/api/action-proposals/:id/redeliver", Right: govern.RepairProposals, handle: redeliver},
+		{Method: post, Path: "/api/action-proposals/:id/lifecycle", Right: govern.ReportFacts, handle: reportFact, maxBody: body},
+		{Method: post, Path: "/api/action-proposals/:id/receipts", Right: govern.Execute, handle: addReceipt, maxBody: body},
+		{Method: post, Path: "/api/action-proposals/:id/permits", Right: govern.Execute, handle: issuePermit},
+		{Method: post, Path: "/api/execution-permits/redeem", Right: govern.Execute, handle: redeemPermit, maxBody: body},
+		{Method: get, Path: "/api/lifecycle-events", Right: govern.ReadProposals, handle: readFeed, slow: true},
+		{Method: get, Path: "/api/discrepancies", Right: govern.ReadProposals, handle: listDiscrepancies, bulky: true},
+		{Method: post, Path: "/api/discrepancies/:id/resolve", Right: govern.RepairProposals, handle: resolveDiscrepancy, maxBody: body},
+		{Method: post, Path: "/api/authority-grants", Right: govern.ManageGrants, handle: createGrant, maxBody: body},
+		{Method: get, Path: "/api/authority-grants", Right: govern.ReadGrants, handle: listGrants, bulky: true},
+		{Method: post, Path: "/api/authority-grants/:id/revoke", Right: govern.ManageGrants, handle: revokeGrant},
+		{Method: get, Path: "/api/bot-profiles/:id", Right: govern.ReadProfile, handle: getProfile, bulky: true},
+		{Method: post, Path: "/api/bot-profiles/:id/tools/:name", Right: govern.CallTools, handle: callTool, maxBody: body, slow: true},
+		{Method: post, Path: "/api/host-credentials", Right: govern.ManageHosts, handle: addCredential, maxBody: body},
+		{Method: post, Path: "/api/host-runtime-registrations", Right: govern.ManageHosts, handle: register, maxBody: govern.MaxRegistrationBytes},
+
+		{Method: post, Path: "/api/keys", Right: govern.ManageKeys, handle: createKey, maxBody: body},
+		{Method: get, Path: "/api/keys", Right: govern.ManageKeys, handle: listKeys, bulky: true},
+		{Method: post, Path: "/api/keys/:id/rotate", Right: govern.ManageKeys, handle: rotateKey, maxBody: body},
+		{Method: post, Path: "/api/keys/:id/revoke", Right: govern.ManageKeys, handle: revokeKey},
 	}
 }
 

@@ -32,13 +32,13 @@ func addReceipt(c *call) error {
 	if err != nil {
 		return err
 	}
-	receipt, err := govern.ReadReceipt(c.key, c.body, c.header(idempotencyHeader))
-	if err = cmp.Or(c.key.MayWriteAs(govern.WriterHost), err); err != nil {
-		return c.notFoundOr(id, err)
+	receipt, err := govern.ReadReceipt(c.body, c.header(idempotencyHeader))
+	if err != nil {
+		return c.notFoundOr(id, cmp.Or(c.key.MayExecute(), err))
 	}
 	reported, err := c.Proposals.AddReceipt(c.ctx, c.key, id, receipt)
 	if err != nil {
-		return err
+		return c.notFoundOrWriter(id, err)
 	}
 	return c.replyReported(http.StatusCreated, reported)
 }
@@ -49,6 +49,14 @@ func (c *call) notFoundOr(id uuid.UUID, refusal error) error {
 		return err
 	}
 	return refusal
+}
+
+// notFoundOrWriter puts the wrong proposal before a writer that the key lacks, too.
+func (c *call) notFoundOrWriter(id uuid.UUID, err error) error {
+	if govern.CodeOf(err) == govern.CodeWriterNotAllowed {
+		return c.notFoundOr(id, err)
+	}
+	return err
 }
 
 func (c *call) replyReported(status int, reported proposals.Reported) error {

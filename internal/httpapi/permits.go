@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/tonetify/govern/internal/govern"
+	"github.com/tonetify/govern/internal/permits"
 )
 
 func issuePermit(c *call) error {
@@ -15,17 +16,11 @@ func issuePermit(c *call) error {
 	if err != nil {
 		return err
 	}
-	if err := c.key.MayWriteAs(govern.WriterHost); err != nil {
-		return c.notFoundOr(id, err)
-	}
-	permit, credential, err := c.Permits.Issue(c.ctx, c.key, id)
+	issued, err := c.Permits.Issue(c.ctx, c.key, id)
 	if err != nil {
-		return err
+		return c.notFoundOrWriter(id, err)
 	}
-	return c.reply(http.StatusCreated, struct {
-		govern.Permit
-		Credential string `json:"credential"`
-	}{permit, credential})
+	return c.reply(http.StatusCreated, issued)
 }
 
 // redemption tells the executor exactly what was approved.
@@ -43,12 +38,17 @@ type action struct {
 
 func redeemPermit(c *call) error {
 	var request struct {
-		Credential string `json:"credential"`
+		Credential permits.Credential `json:"credential"`
 	}
-	if err := cmp.Or(c.key.MayWriteAs(govern.WriterHost), govern.Decode(c.body, &request)); err != nil {
+	if err := govern.Decode(c.body, &request); err != nil {
+		return cmp.Or(c.key.MayExecute(), err)
+	}
+	// Before the permit is spent, since a redemption cannot be repeated.
+	size := request.Credential.Size()
+	if err := c.reserveMemory(size, size, memoryPatience); err != nil {
 		return err
 	}
-	permit, proposal, err := c.Permits.Redeem(c.ctx, c.key, request.Credential, c.loadContent)
+	permit, proposal, err := c.Permits.Redeem(c.ctx, c.key, request.Credential)
 	if err != nil {
 		return err
 	}
@@ -73,14 +73,4 @@ func createGrant(c *call) error {
 
 func listGrants(c *call) error { return replyPage(c, c.Permits.Grants) }
 
-func revokeGrant(c *call) error {
-	id, err := c.id("grant")
-	if err != nil {
-		return err
-	}
-	grant, err := c.Permits.RevokeGrant(c.ctx, c.key, id)
-	if err != nil {
-		return err
-	}
-	return c.reply(http.StatusOK, grant)
-}
+func revokeGrant(c *call) error { return actOn(c, "grant", c.Permits.RevokeGrant) }

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -18,54 +19,29 @@ import (
 // statusClientGone is the customary mark, in metrics, of a request that its client gave up on.
 const statusClientGone = 499
 
-// Statuses gives each code its HTTP status.
-var Statuses = map[govern.Code]int{
+var statusOfClass = map[govern.Class]int{
+	govern.ClassFailed:    http.StatusInternalServerError,
+	govern.ClassInvalid:   http.StatusUnprocessableEntity,
+	govern.ClassForbidden: http.StatusForbidden,
+	govern.ClassNotFound:  http.StatusNotFound,
+	govern.ClassConflict:  http.StatusConflict,
+	govern.ClassBusy:      http.StatusServiceUnavailable,
+}
+
+// statusOfCode has the codes for which HTTP has a more exact status than their class's.
+var statusOfCode = map[govern.Code]int{
 	govern.CodeInvalidJSON:      http.StatusBadRequest,
 	govern.CodeUnauthenticated:  http.StatusUnauthorized,
-	govern.CodeNotFound:         http.StatusNotFound,
 	govern.CodeMethodNotAllowed: http.StatusMethodNotAllowed,
 	govern.CodeRequestTimeout:   http.StatusRequestTimeout,
 	govern.CodeBodyTooLarge:     http.StatusRequestEntityTooLarge,
+	govern.CodeToolFailed:       http.StatusBadGateway,
+	govern.CodeToolTimeout:      http.StatusGatewayTimeout,
+}
 
-	govern.CodeForbidden:         http.StatusForbidden,
-	govern.CodeWorkspaceMismatch: http.StatusForbidden,
-	govern.CodeWriterNotAllowed:  http.StatusForbidden,
-
-	govern.CodeLimitReached:         http.StatusConflict,
-	govern.CodeAlreadyDecided:       http.StatusConflict,
-	govern.CodeNotDeliverable:       http.StatusConflict,
-	govern.CodeCursorLost:           http.StatusConflict,
-	govern.CodeNotAccepted:          http.StatusConflict,
-	govern.CodeProposalExpired:      http.StatusConflict,
-	govern.CodeDiscrepancyOpen:      http.StatusConflict,
-	govern.CodeNoAuthority:          http.StatusConflict,
-	govern.CodePermitOutstanding:    http.StatusConflict,
-	govern.CodePermitSpent:          http.StatusConflict,
-	govern.CodePermitExpired:        http.StatusConflict,
-	govern.CodeProfileTaken:         http.StatusConflict,
-	govern.CodeConfirmationRequired: http.StatusConflict,
-	govern.CodeOverlapRequired:      http.StatusConflict,
-	govern.CodeToolVersionMismatch:  http.StatusConflict,
-
-	govern.CodeInvalidRequest:             http.StatusUnprocessableEntity,
-	govern.CodeUnknownProfile:             http.StatusUnprocessableEntity,
-	govern.CodeSinkNotConfigured:          http.StatusUnprocessableEntity,
-	govern.CodeHostTenantConflict:         http.StatusUnprocessableEntity,
-	govern.CodeIdempotencyKeyReused:       http.StatusUnprocessableEntity,
-	govern.CodeIdempotencyKeyMismatch:     http.StatusUnprocessableEntity,
-	govern.CodeProposalMismatch:           http.StatusUnprocessableEntity,
-	govern.CodeInvalidStatus:              http.StatusUnprocessableEntity,
-	govern.CodeInvalidWriter:              http.StatusUnprocessableEntity,
-	govern.CodeUnsupportedContractVersion: http.StatusUnprocessableEntity,
-	govern.CodePlaintextKey:               http.StatusUnprocessableEntity,
-	govern.CodeAddressRefused:             http.StatusUnprocessableEntity,
-	govern.CodeCredentialRefused:          http.StatusUnprocessableEntity,
-
-	govern.CodeInternal:    http.StatusInternalServerError,
-	govern.CodeToolFailed:  http.StatusBadGateway,
-	govern.CodeUnavailable: http.StatusServiceUnavailable,
-	govern.CodeOverloaded:  http.StatusServiceUnavailable,
-	govern.CodeToolTimeout: http.StatusGatewayTimeout,
+// Status returns a code's HTTP status.
+func Status(code govern.Code) int {
+	return cmp.Or(statusOfCode[code], statusOfClass[govern.Classes[code]])
 }
 
 // problem is an error as RFC 9457 has it.
@@ -85,7 +61,7 @@ func Refusal(err error) (*govern.Error, int) {
 	if !ok {
 		refusal = &govern.Error{Code: govern.CodeInternal, Detail: "Govern failed; its log has the cause", Cause: err}
 	}
-	return refusal, Statuses[refusal.Code]
+	return refusal, Status(refusal.Code)
 }
 
 // refuse answers with a problem. This is the one place where a request's error is logged.

@@ -11,6 +11,8 @@ import (
 	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/postgres"
 	"github.com/tonetify/govern/internal/strictjson"
+
+	"github.com/google/uuid"
 )
 
 const writePatience = 20 * time.Second // how long a slow reader may keep a large reply in memory
@@ -54,7 +56,7 @@ func (c *call) loadContent(p *govern.Proposal) error {
 	if err := c.reserveMemory(p.Size, p.Size, memoryPatience); err != nil {
 		return err
 	}
-	return c.Proposals.LoadContent(c.ctx, p)
+	return c.Proposals.LoadContent(c.ctx, c.key, p)
 }
 
 func (c *call) markReplayed() { c.echo.Response().Header().Set("Idempotent-Replayed", "true") }
@@ -85,4 +87,17 @@ func replyPage[T any](c *call, list func(context.Context, govern.Key, govern.Pag
 		return err
 	}
 	return c.reply(http.StatusOK, page)
+}
+
+// actOn answers an action with no body on the record that the path names.
+func actOn[T any](c *call, what string, act func(context.Context, govern.Key, uuid.UUID) (T, error)) error {
+	id, err := c.id(what)
+	if err != nil {
+		return err
+	}
+	record, err := act(c.ctx, c.key, id)
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, record)
 }

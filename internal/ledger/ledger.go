@@ -6,6 +6,7 @@ package ledger
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -27,7 +28,7 @@ type Ledger struct {
 	metrics *telemetry.Metrics
 
 	*watchers
-	creates   batch.Batcher[*govern.Draft, bool]
+	creates   batch.Batcher[*govern.Draft, Creation]
 	reads     batch.Batcher[uuid.UUID, *govern.Proposal]
 	contents  batch.Batcher[*govern.Proposal, govern.Content]
 	updates   batch.Batcher[Update, Outcome]
@@ -58,23 +59,35 @@ func (l *Ledger) Close() {
 	l.queue.Flush()
 }
 
-// Create stores a draft with its fact and its job. It reports false, and stores
-// nothing, if the idempotency key is taken or the host has changed since the draft was admitted.
-func (l *Ledger) Create(ctx context.Context, draft *govern.Draft) (created bool, err error) {
+// Creation is what became of a draft.
+type Creation int
+
+// The creations. Nothing is stored but for Created.
+const (
+	Created     Creation = iota + 1
+	KeyTaken             // another proposal has its idempotency key
+	HostChanged          // its host has changed since it was admitted, so it must be admitted again
+)
+
+// Create stores a draft with its fact and its job.
+func (l *Ledger) Create(ctx context.Context, draft *govern.Draft) (Creation, error) {
 	return l.creates.Do(ctx, draft)
 }
 
-func (l *Ledger) createAll(ctx context.Context, drafts []*govern.Draft) ([]bool, error) {
-	stored, err := l.write(ctx, func(postgres.Tx) (postgres.Changes, error) { return postgres.Changes{Drafts: drafts}, nil })
-	inserted := make(map[*govern.Record]bool, len(stored))
-	for _, record := range stored {
-		inserted[record] = true
-	}
-	created := make([]bool, len(drafts))
+func (l *Ledger) createAll(ctx context.Context, drafts []*govern.Draft) ([]Creation, error) {
+	written, err := l.write(ctx, func(postgres.WriteTx) (postgres.Changes, error) { return postgres.Changes{Drafts: drafts}, nil })
+	creations := make([]Creation, len(drafts))
 	for i, draft := range drafts {
-		created[i] = inserted[&draft.Record]
+		switch {
+		case slices.Contains(written.KeyTaken, draft.ID):
+			creations[i] = KeyTaken
+		case slices.Contains(written.HostChanged, draft.ID):
+			creations[i] = HostChanged
+		default:
+			creations[i] = Created
+		}
 	}
-	return created, err
+	return creations, err
 }
 
 // Read returns a proposal as it is now. Its content comes with it if it is small; see LoadContent.
@@ -113,23 +126,23 @@ func (l *Ledger) LoadContent(ctx context.Context, p *govern.Proposal) (err error
 }
 
 // write commits the changes that decide returns together with their jobs, and then tells whoever waits for them.
-func (l *Ledger) write(ctx context.Context, decide func(postgres.Tx) (postgres.Changes, error)) ([]*govern.Record, error) {
+func (l *Ledger) write(ctx context.Context, decide func(postgres.WriteTx) (postgres.Changes, error)) (postgres.Written, error) {
 	var notice string
-	records, err := l.db.Hot.Write(ctx, func(tx postgres.Tx) (postgres.Changes, error) {
+	written, err := l.db.Hot.Write(ctx, func(tx postgres.WriteTx) (postgres.Changes, error) {
 		changes, err := decide(tx)
 		notice = queue.LoneNotice(changes.Records())
 		changes.JobNotice = notice
 		return changes, err
 	})
 	if err != nil {
-		return nil, err
+		return written, err
 	}
 	if notice == "" {
-		l.queue.WakeFor(records)
+		l.queue.WakeFor(written.Stored)
 	}
-	l.announce(records)
-	for _, record := range records {
+	l.announce(written.Stored)
+	for _, record := range written.Stored {
 		l.report(ctx, record)
 	}
-	return records, nil
+	return written, nil
 }

@@ -187,7 +187,7 @@ func TestRefusedDraftsLeaveNothingBesideTheirNeighbours(t *testing.T) {
 	draft := func(key string) *govern.Draft {
 		request, err := govern.ReadProposal(agent, []byte(host.ProposalBody(`"idempotency_key":"`+key+`"`)), "")
 		env.Must(err)
-		profile, err := env.App.Registry.Profile(t.Context(), agent, request.Profile)
+		profile, err := env.App.Registry.Profile(t.Context(), agent.Reach, request.Profile)
 		env.Must(err)
 		d, err := profile.Admit(request, agent, govern.NewID(), time.Hour)
 		env.Must(err)
@@ -197,10 +197,14 @@ func TestRefusedDraftsLeaveNothingBesideTheirNeighbours(t *testing.T) {
 	drafts := []*govern.Draft{draft("z"), draft("taken"), draft("twice"), draft("twice"), draft("outdated"), draft("a")}
 	drafts[4].HostVersion--
 
-	stored, err := env.App.DB.Hot.Write(t.Context(), func(postgres.Tx) (postgres.Changes, error) { return postgres.Changes{Drafts: drafts}, nil })
+	written, err := env.App.DB.Hot.Write(t.Context(), func(postgres.WriteTx) (postgres.Changes, error) { return postgres.Changes{Drafts: drafts}, nil })
 	env.Must(err)
-	if want := []*govern.Record{&drafts[0].Record, &drafts[2].Record, &drafts[5].Record}; !slices.Equal(stored, want) {
-		t.Errorf("stored %d drafts, want z, the first of twice, and a", len(stored))
+	if want := []*govern.Record{&drafts[0].Record, &drafts[2].Record, &drafts[5].Record}; !slices.Equal(written.Stored, want) {
+		t.Errorf("stored %d drafts, want z, the first of twice, and a", len(written.Stored))
+	}
+	if !slices.Equal(written.HostChanged, []uuid.UUID{drafts[4].ID}) || len(written.KeyTaken) != 2 ||
+		!slices.Contains(written.KeyTaken, drafts[1].ID) || !slices.Contains(written.KeyTaken, drafts[3].ID) {
+		t.Errorf("got %v for a changed host and %v for a taken key; want outdated, and taken and the second of twice", written.HostChanged, written.KeyTaken)
 	}
 	wantRows(t, env, 4)
 	if matched := env.Count(`SELECT count(*) FROM proposal_states s JOIN events USING (proposal_id) JOIN proposals p ON p.id = s.proposal_id

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -26,12 +27,22 @@ type Update struct {
 	// it must not block, and it runs again if that transaction is rolled back.
 	Decide func(r *govern.Record, now time.Time) error
 
-	Size        int                // of what Decide adds, if that can be large
-	WithContent bool               // return the content too, if it is small
-	WithGrants  bool               // Decide needs the grants that cover the proposal
-	Unhurried   bool               // no request waits for it, so it may linger for others to join it
-	Audit       *govern.AuditEntry // stored if Decide changes something
+	Size       int // of what Decide adds or WholeContent loads, if that can be large
+	Content    Content
+	WithGrants bool               // Decide needs the grants that cover the proposal
+	Unhurried  bool               // no request waits for it, so it may linger for others to join it
+	Audit      *govern.AuditEntry // stored if Decide changes something
 }
+
+// Content says how much of its content comes back with an updated proposal.
+type Content int
+
+// The amounts of content.
+const (
+	NoContent    Content = iota
+	SmallContent         // only if it is small; see Ledger.LoadContent
+	WholeContent         // if Decide succeeds, whatever its size, and loaded before the commit
+)
 
 // Outcome is the proposal just after an update, or why the update was refused.
 type Outcome struct {
@@ -75,11 +86,11 @@ func (l *Ledger) Apply(ctx context.Context, u Update) (*govern.Proposal, error) 
 
 // ApplyAll makes updates in one transaction, in order, and skips locked proposals. It is for work in bulk.
 func (l *Ledger) ApplyAll(ctx context.Context, updates []Update) (outcomes []Outcome, err error) {
-	stored, err := l.write(ctx, func(tx postgres.Tx) (changes postgres.Changes, err error) {
+	written, err := l.write(ctx, func(tx postgres.WriteTx) (changes postgres.Changes, err error) {
 		changes.Locked, outcomes, err = l.decideAll(ctx, tx, updates)
 		return changes, err
 	})
-	if err == nil && len(stored) == 0 {
+	if err == nil && len(written.Stored) == 0 {
 		// Replays and refusals commit nothing, yet they tell of what is stored.
 		err = l.db.Confirm(ctx)
 	}
@@ -88,7 +99,7 @@ func (l *Ledger) ApplyAll(ctx context.Context, updates []Update) (outcomes []Out
 
 // AdvanceDue applies what time has changed to at most limit proposals, and counts them.
 func (l *Ledger) AdvanceDue(ctx context.Context, limit int) (int, error) {
-	changed, err := l.write(ctx, func(tx postgres.Tx) (changes postgres.Changes, _ error) {
+	written, err := l.write(ctx, func(tx postgres.WriteTx) (changes postgres.Changes, _ error) {
 		ids, err := tx.LockDue(ctx, l.db.Clock.Now(), limit)
 		if err != nil || len(ids) == 0 {
 			return changes, err
@@ -100,16 +111,16 @@ func (l *Ledger) AdvanceDue(ctx context.Context, limit int) (int, error) {
 		changes.Locked, _, err = l.decideAll(ctx, tx, updates)
 		return changes, err
 	})
-	return len(changed), err
+	return len(written.Stored), err
 }
 
 // decideAll folds every update of one proposal into one changed record.
-func (l *Ledger) decideAll(ctx context.Context, tx postgres.Tx, updates []Update) (changed []*govern.Record, _ []Outcome, _ error) {
+func (l *Ledger) decideAll(ctx context.Context, tx postgres.WriteTx, updates []Update) (changed []*govern.Record, _ []Outcome, _ error) {
 	ids := make([]uuid.UUID, len(updates))
 	for i, u := range updates {
 		ids[i] = u.ID
 	}
-	records, err := tx.LockRecords(ctx, ids, slices.ContainsFunc(updates, func(u Update) bool { return u.WithContent }))
+	records, err := tx.LockRecords(ctx, ids, slices.ContainsFunc(updates, func(u Update) bool { return u.Content != NoContent }))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -121,6 +132,7 @@ func (l *Ledger) decideAll(ctx context.Context, tx postgres.Tx, updates []Update
 	now := l.db.Clock.Now().Truncate(time.Microsecond)
 	outcomes := make([]Outcome, len(updates))
 	var audit []govern.AuditEntry
+	var incomplete []*govern.Proposal
 	for i, u := range updates {
 		switch record := records[u.ID]; {
 		case record == nil:
@@ -137,6 +149,9 @@ func (l *Ledger) decideAll(ctx context.Context, tx postgres.Tx, updates []Update
 			if u.Audit != nil && record.Change.Steps > steps {
 				audit = append(audit, *u.Audit)
 			}
+			if u.Content == WholeContent && outcomes[i].Err == nil && record.Body == nil {
+				incomplete = append(incomplete, outcomes[i].Proposal)
+			}
 		}
 	}
 	for _, id := range ids {
@@ -145,5 +160,5 @@ func (l *Ledger) decideAll(ctx context.Context, tx postgres.Tx, updates []Update
 			delete(records, id)
 		}
 	}
-	return changed, outcomes, tx.Audit(ctx, audit...)
+	return changed, outcomes, cmp.Or(tx.LoadContents(ctx, incomplete), tx.Audit(ctx, audit...))
 }

@@ -137,8 +137,8 @@ func (w *watchers) announce(records []*govern.Record) {
 		if r.Change.Events[0].Status != govern.StatusProposed {
 			topics = append(topics, string(ProposalTopic(r.ID)))
 		}
-		if !places[r.Scope] {
-			places[r.Scope] = true
+		if place := r.For(""); !places[place] {
+			places[place] = true
 			topics = append(topics, string(FeedTopic(r.Scope)), string(FeedTopic(govern.Scope{WorkspaceID: r.WorkspaceID})))
 		}
 	}

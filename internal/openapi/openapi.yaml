@@ -19,6 +19,7 @@ tags:
   - {name: Lifecycle, description: 'What hosts report, and what does not add up.'}
   - {name: Permits, description: Authority to execute. This chain is an emerging contract.}
   - {name: Registration, description: 'Hosts, their profiles and their tools.'}
+  - {name: Keys, description: Who and what may call.}
   - {name: Service, description: Health and these documents. They need no key.}
 
 paths:
@@ -61,7 +62,7 @@ paths:
           description: The key may not do this, or `runtime_context.organization_slug` is not its workspace.
           content:
             application/problem+json:
-              schema: {$ref: '#/components/schemas/Problem', properties: {code: {enum: [forbidden, workspace_mismatch]}}}
+              schema: {$ref: '#/components/schemas/Problem', properties: {code: {enum: [forbidden, workspace_mismatch, tenant_mismatch]}}}
         '422':
           description: Nothing was stored, and the idempotency key is not used up.
           content:
@@ -85,7 +86,7 @@ paths:
       tags: [Proposals]
       summary: List proposals, newest first
       description: Filters match exactly, and all must hold. An unknown or empty one is 422.
-      security: &anyRole [{key: [agent]}, {key: [host]}, {key: [admin]}]
+      security: &anyRole [{key: [agent]}, {key: [host]}, {key: [viewer]}, {key: [admin]}]
       parameters:
         - {name: status, in: query, schema: {$ref: '#/components/schemas/Status'}}
         - {name: kind, in: query, schema: &name {$ref: '#/components/schemas/Name'}}
@@ -155,7 +156,7 @@ paths:
       tags: [Proposals]
       summary: Expire an undecided proposal now
       description: Writes `expired` with the reason `withdrawn`. On an expired proposal it writes nothing.
-      security: &agentOrAdmin [{key: [agent]}, {key: [admin]}]
+      security: [{key: [agent]}, {key: [admin]}]
       responses:
         '200': *proposalReply
         '403':
@@ -347,7 +348,8 @@ paths:
       operationId: listGrants
       tags: [Permits]
       summary: List grants, newest first
-      security: *admin
+      description: Grants span tenants, so a key with a tenant gets 403.
+      security: [{key: [viewer]}, {key: [admin]}]
       parameters: *paging
       responses:
         '200':
@@ -567,6 +569,101 @@ paths:
                   code: {enum: [invalid_request, unsupported_contract_version, plaintext_key, address_refused, credential_refused]}
         <<: *bodyErrors
 
+  /api/keys:
+    post:
+      operationId: createKey
+      tags: [Keys]
+      summary: Create a key
+      description: It makes no admin key. It is not replayed.
+      security: *admin
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/KeyRequest'}
+            example: {role: agent, name: harbour-refunds, tenant: harbour-tickets, expires_in: 7776000}
+      responses:
+        '201':
+          description: The key, with its secret.
+          content: &issuedKeyContent
+            application/json: {schema: {$ref: '#/components/schemas/Key', required: [key]}}
+        '403': *forbidden
+        '422':
+          description: '`field` names what is wrong.'
+          content:
+            application/problem+json:
+              schema: {$ref: '#/components/schemas/Problem', properties: {code: {enum: [invalid_request, invalid_writer]}}}
+        <<: *bodyErrors
+    get:
+      operationId: listKeys
+      tags: [Keys]
+      summary: List keys, newest first, ended ones too
+      security: *admin
+      parameters: *paging
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [data, next_cursor]
+                properties:
+                  data: {type: array, items: {$ref: '#/components/schemas/Key', not: {required: [key]}}}
+                  next_cursor: *nextCursor
+        '403': *forbidden
+        '422': *invalid
+        <<: *errors
+
+  /api/keys/{id}/rotate:
+    parameters: &keyID
+      - {name: id, in: path, required: true, description: The key's id., schema: *id}
+    post:
+      operationId: rotateKey
+      tags: [Keys]
+      summary: Give a key a new secret
+      description: It stays the same key. An admin's key is 403. It is not replayed.
+      security: *admin
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [overlap]
+              additionalProperties: false
+              properties:
+                overlap: {type: number, format: double, minimum: 0, description: 'Seconds for which its earlier secrets still work, at most.'}
+            example: {overlap: 86400}
+      responses:
+        '200': {description: 'The key, with its new secret.', content: *issuedKeyContent}
+        '403': *forbidden
+        '404': *notFound
+        '409':
+          description: The key has ended, or is a sink's.
+          content:
+            application/problem+json:
+              schema: {$ref: '#/components/schemas/Problem', properties: {code: {enum: [not_rotatable]}}}
+        '422': *invalid
+        <<: *bodyErrors
+
+  /api/keys/{id}/revoke:
+    parameters: *keyID
+    post:
+      operationId: revokeKey
+      tags: [Keys]
+      summary: End a key
+      description: It stops working everywhere within two seconds. A repeat is safe.
+      security: *admin
+      responses:
+        '200':
+          description: The revoked key.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Key', not: {required: [key]}}}
+        '403': *forbidden
+        '404': *notFound
+        <<: *errors
+
   /api/bot-profiles/{id}:
     parameters:
       - &profileID {name: id, in: path, required: true, description: The registration's `bot_profile.id`., schema: *name}
@@ -574,7 +671,7 @@ paths:
       operationId: getProfile
       tags: [Registration]
       summary: Read a profile
-      security: *agentOrAdmin
+      security: [{key: [agent]}, {key: [viewer]}, {key: [admin]}]
       responses:
         '200':
           description: The profile.
@@ -747,7 +844,7 @@ components:
     key:
       type: http
       scheme: bearer
-      description: A key with the role `agent`, `host` or `admin`. A sink's key is also its host's key.
+      description: A key with the role `agent`, `host`, `viewer` or `admin`. A sink's key is also its host's key.
     hostKey:
       type: http
       scheme: bearer
@@ -774,7 +871,7 @@ components:
         application/problem+json:
           schema: {$ref: '#/components/schemas/Problem', properties: {code: {enum: [invalid_json]}}}
     Unauthenticated:
-      description: The key is missing, unknown or revoked.
+      description: The key is missing, unknown, expired or revoked.
       headers:
         WWW-Authenticate: {required: true, schema: {type: string, const: Bearer}}
       content:
@@ -967,11 +1064,12 @@ components:
       type: object
       required: [contract_version, id, idempotency_key, status, kind, host, bot_profile_id, runtime_context, display, payload,
                  context_snapshot, review_payload, permit_required, created_at, expires_at,
-                 host_ref, decision, execution, discrepancies, delivery]
+                 created_by, host_ref, decision, execution, discrepancies, delivery]
       properties:
         <<: *delivered
         status: {$ref: '#/components/schemas/Status'}
         metadata: {<<: *object, description: Absent for a host key.}
+        created_by: {$ref: '#/components/schemas/KeyName'}
         host_ref: *optionalText
         decision:
           type: [object, 'null']
@@ -1003,6 +1101,7 @@ components:
         - <<: *deliveredExample
           status: accepted
           metadata: {run: run-52}
+          created_by: {key_id: 01a2b7b1-7e20-7a44-b0c9-52d81f3e6a07, name: refund-bot}
           host_ref: review-88
           decision: {status: accepted, actor: mei, reason: null, at: &exampleTime '2027-03-06T08:41:07.000Z'}
           execution: null
@@ -1113,7 +1212,7 @@ components:
 
     Trace:
       type: object
-      required: [proposal, facts, attempts, permits, receipts, discrepancies]
+      required: [proposal, facts, attempts, permits, receipts, discrepancies, keys]
       properties:
         proposal: {$ref: '#/components/schemas/Proposal'}
         facts: {type: array, items: {$ref: '#/components/schemas/Fact'}}
@@ -1122,6 +1221,49 @@ components:
         permits: {type: array, items: {$ref: '#/components/schemas/Permit', not: {required: [credential]}}}
         receipts: {type: array, items: {$ref: '#/components/schemas/Receipt'}}
         discrepancies: {type: array, description: Closed ones too., items: {$ref: '#/components/schemas/Discrepancy'}}
+        keys: {type: array, description: Those that wrote its facts and receipts., items: {$ref: '#/components/schemas/KeyName'}}
+
+    KeyName:
+      type: object
+      required: [key_id, name]
+      properties:
+        key_id: *id
+        name: {type: string, description: Empty if the key was given none.}
+
+    KeyRequest:
+      type: object
+      description: An absent field sets no restriction.
+      required: [role]
+      additionalProperties: false
+      properties:
+        role: {type: string, enum: [agent, host, viewer]}
+        name: {type: string}
+        email: {type: string}
+        host: {<<: *name, description: 'Required for a host key, and narrows a viewer.'}
+        profile: {<<: *name, description: Narrows an agent or a host key.}
+        tenant: {<<: *name, description: The only host tenant whose records it has.}
+        writers: &keyWriters {type: array, minItems: 1, items: {type: string, enum: [surface, host]}}
+        tools: {type: array, items: *name}
+        expires_in: {type: number, format: double, description: Seconds.}
+
+    Key:
+      type: object
+      required: [id, name, role, workspace, created_at, expires_at, ends_at]
+      properties:
+        id: *id
+        key: {type: string, description: 'The secret, shown only when it is made.'}
+        name: {type: string}
+        email: {type: string}
+        role: {type: string, enum: [agent, host, viewer, admin]}
+        workspace: *name
+        host: *name
+        bot_profile_id: *name
+        host_tenant: *name
+        writers: *keyWriters
+        tools: {type: array, items: *name}
+        created_at: *time
+        expires_at: {<<: *optionalTime, description: The end that it was made with.}
+        ends_at: {<<: *optionalTime, description: 'That, or an earlier revocation.'}
 
     GrantRequest:
       type: object

@@ -38,8 +38,8 @@ func TestDocumentHasExactlyTheRoutesAndTheirRoles(t *testing.T) {
 	}
 	for _, route := range httpapi.Routes() {
 		name := route.Method + " " + route.Path
-		if !slices.Equal(described[name], route.Roles) {
-			t.Errorf("%s is for %v, and described as for %v", name, route.Roles, described[name])
+		if !slices.Equal(described[name], route.Right.Roles()) {
+			t.Errorf("%s is for %v, and described as for %v", name, route.Right.Roles(), described[name])
 		}
 		delete(described, name)
 	}
@@ -64,8 +64,8 @@ func TestDocumentHasExactlyTheCodesAndTheirStatuses(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, code := range schema.Properties.Code.Enum {
-			if described[code] = true; strconv.Itoa(httpapi.Statuses[code]) != status {
-				t.Errorf("%s is described as %s, and is %d", code, status, httpapi.Statuses[code])
+			if described[code] = true; strconv.Itoa(httpapi.Status(code)) != status {
+				t.Errorf("%s is described as %s, and is %d", code, status, httpapi.Status(code))
 			}
 		}
 	}
@@ -77,7 +77,7 @@ func TestDocumentHasExactlyTheCodesAndTheirStatuses(t *testing.T) {
 			}
 		}
 	}
-	for code := range httpapi.Statuses {
+	for code := range govern.Classes {
 		if !described[code] {
 			t.Errorf("no response has the code %s", code)
 		}

@@ -22,11 +22,14 @@ type Activity struct {
 	ByHost map[string]Day // a host with no attempts is left out, so it reads as zeros
 }
 
-// Activity returns the last day's deliveries and failures in the key's workspace.
+// Activity returns the last day's deliveries and failures at the hosts in the key's reach.
 func (s *Service) Activity(ctx context.Context, key govern.Key) (Activity, error) {
+	if err := key.May(govern.ReadHosts); err != nil {
+		return Activity{}, err
+	}
 	a := Activity{ByHost: map[string]Day{}}
 	a.Since = time.Now().UTC().Truncate(time.Hour).Add(-time.Duration(len(a.Total)-1) * time.Hour)
-	hours, err := s.db.HostActivity(ctx, key.Reach.WorkspaceID, a.Since)
+	hours, err := s.db.HostActivity(ctx, key.Reach, a.Since)
 	for _, h := range hours {
 		i := min(h.Hour, len(a.Total)-1) // the database's clock may be in the next hour already
 		day := a.ByHost[h.Host]

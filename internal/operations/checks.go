@@ -139,7 +139,7 @@ func (d *doctor) checkNotifications(ctx context.Context) Finding {
 }
 
 func (d *doctor) checkFeed(ctx context.Context) Finding {
-	lag, lagErr := d.server.FeedLag(ctx)
+	lag, lagErr := d.server.FeedLag(ctx, d.server.Clock.Now())
 	writer, writerErr := d.server.OldestWriter(ctx)
 	if err := errors.Join(lagErr, writerErr); err != nil {
 		return databaseFailed(err)

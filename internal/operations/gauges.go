@@ -72,7 +72,7 @@ func (g gauges) collectInstallation(ctx context.Context, out chan<- prometheus.M
 	if err != nil {
 		return err
 	}
-	lag, err := g.service.db.FeedLag(ctx)
+	lag, err := g.service.db.FeedLag(ctx, status.At)
 	if err != nil {
 		return err
 	}

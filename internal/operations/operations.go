@@ -1,9 +1,10 @@
 // Package operations has the use-cases of running Govern: how the hosts and
 // workers are doing, what is wrong with the installation, who changed what, and
-// retention. They are for admins; the caller has checked the key's role.
+// retention.
 package operations
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/google/uuid"
@@ -23,7 +24,7 @@ func New(db *postgres.DB) *Service { return &Service{db: db} }
 // AuditLog lists the workspace's administrative changes, newest first.
 func (s *Service) AuditLog(ctx context.Context, key govern.Key, paging govern.Paging) (page govern.Page[govern.AuditEntry], _ error) {
 	size, below, err := paging.Bounds()
-	if err != nil {
+	if err = cmp.Or(key.May(govern.ReadAuditLog), err); err != nil {
 		return page, err
 	}
 	entries, err := s.db.AuditLog(ctx, key.Reach.WorkspaceID, below, size+1)

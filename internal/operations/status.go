@@ -54,8 +54,11 @@ type HostStatus struct {
 	Troubles []Trouble `json:"troubles"` // the oldest first
 }
 
-// Status returns the status of the key's workspace.
+// Status returns the status of the hosts in the key's reach.
 func (s *Service) Status(ctx context.Context, key govern.Key) (Status, error) {
+	if err := key.May(govern.ReadHosts); err != nil {
+		return Status{}, err
+	}
 	return s.status(ctx, key.Reach)
 }
 

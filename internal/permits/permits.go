@@ -5,9 +5,6 @@ package permits
 import (
 	"cmp"
 	"context"
-	"encoding/hex"
-	"errors"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -15,13 +12,7 @@ import (
 	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/ledger"
 	"github.com/tonetify/govern/internal/postgres"
-	"github.com/tonetify/govern/internal/secret"
 )
-
-// A credential is this prefix, its proposal's id, and the secret. The id says which row to lock.
-const credentialPrefix = "gov_permit_"
-
-var errLoadFirst = errors.New("the proposal's content is not loaded")
 
 // Service runs the use-cases.
 type Service struct {
@@ -32,61 +23,55 @@ type Service struct {
 // New returns a service.
 func New(db *postgres.DB, l *ledger.Ledger) *Service { return &Service{db: db, ledger: l} }
 
-// Issue returns a permit for an accepted proposal, and its credential, which is shown only now.
-func (s *Service) Issue(ctx context.Context, key govern.Key, proposalID uuid.UUID) (_ govern.Permit, credential string, _ error) {
-	credential = secret.NewToken(credentialPrefix + hex.EncodeToString(proposalID[:]) + "_")
-	permit, _, err := s.decide(ctx, key, proposalID, credential, (*govern.Record).IssuePermit)
-	if err != nil {
-		return govern.Permit{}, "", err
-	}
-	return permit, credential, nil
+// Issued is a permit with its credential, which is shown only now.
+type Issued struct {
+	govern.Permit
+
+	Credential Credential `json:"credential"`
 }
 
-// Redeem spends a credential, and returns its permit and its proposal with its content. Content that is
-// too large to come with the proposal is fetched by load first, so that a failure there spends nothing.
-func (s *Service) Redeem(ctx context.Context, key govern.Key, credential string, load func(*govern.Proposal) error) (govern.Permit, *govern.Proposal, error) {
-	if credential == "" {
-		return govern.Permit{}, nil, govern.Invalid("credential", "is required")
+// Issue returns a permit for an accepted proposal.
+func (s *Service) Issue(ctx context.Context, key govern.Key, proposalID uuid.UUID) (Issued, error) {
+	if err := key.MayExecute(); err != nil {
+		return Issued{}, err
 	}
-	named, _, _ := strings.Cut(strings.TrimPrefix(credential, credentialPrefix), "_")
-	proposalID, _ := uuid.Parse(named) // whatever else this gives names no permit
-	var large govern.Proposal
-	redeem := func(r *govern.Record, hash []byte, now time.Time) (govern.Permit, error) {
-		if r.Body == nil && large.Body == nil {
-			large = r.Proposal
-			_, refusal := r.Redeemable(hash, now)
-			return govern.Permit{}, cmp.Or(refusal, errLoadFirst)
-		}
-		return r.Redeem(hash, now)
-	}
-	permit, proposal, err := s.decide(ctx, key, proposalID, credential, redeem)
-	if errors.Is(err, errLoadFirst) {
-		if err := load(&large); err != nil {
-			return govern.Permit{}, nil, err
-		}
-		if permit, proposal, err = s.decide(ctx, key, proposalID, credential, redeem); err == nil {
-			proposal.Content = large.Content
-		}
-	}
-	if govern.CodeOf(err) == govern.CodeNotFound {
-		err = govern.NotFound("permit")
-	}
-	return permit, proposal, err
-}
-
-func (s *Service) decide(ctx context.Context, key govern.Key, proposalID uuid.UUID, credential string,
-	rule func(*govern.Record, []byte, time.Time) (govern.Permit, error),
-) (govern.Permit, *govern.Proposal, error) {
-	hash := secret.Hash(credential)
-	var permit govern.Permit
-	proposal, err := s.ledger.Apply(ctx, ledger.Update{
-		ID: proposalID, Reach: key.Reach, WithGrants: true, WithContent: true,
+	var issued Issued
+	_, err := s.ledger.Apply(ctx, ledger.Update{
+		ID: proposalID, Reach: key.Reach, WithGrants: true,
 		Decide: func(r *govern.Record, now time.Time) (err error) {
-			permit, err = rule(r, hash, now)
+			issued.Credential = newCredential(proposalID, r.Size)
+			issued.Permit, err = r.IssuePermit(issued.Credential.hash(), now)
 			return err
 		},
 	})
 	if err != nil {
+		return Issued{}, err
+	}
+	return issued, nil
+}
+
+// Redeem spends a credential, and returns its permit and its proposal with all its content.
+// The content is loaded before the commit, so a failure to load it spends nothing.
+func (s *Service) Redeem(ctx context.Context, key govern.Key, credential Credential) (govern.Permit, *govern.Proposal, error) {
+	var missing error
+	if credential == "" {
+		missing = govern.Invalid("credential", "is required")
+	}
+	if err := cmp.Or(key.MayExecute(), missing); err != nil {
+		return govern.Permit{}, nil, err
+	}
+	var permit govern.Permit
+	proposal, err := s.ledger.Apply(ctx, ledger.Update{
+		ID: credential.proposalID(), Reach: key.Reach, WithGrants: true, Content: ledger.WholeContent, Size: credential.Size(),
+		Decide: func(r *govern.Record, now time.Time) (err error) {
+			permit, err = r.Redeem(credential.hash(), now)
+			return err
+		},
+	})
+	switch {
+	case govern.CodeOf(err) == govern.CodeNotFound:
+		return govern.Permit{}, nil, govern.NotFound("permit") // and not "proposal", which would tell a wrong id from a wrong secret
+	case err != nil:
 		return govern.Permit{}, nil, err
 	}
 	return permit, proposal, nil

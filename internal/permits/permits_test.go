@@ -15,6 +15,7 @@ import (
 	"github.com/tonetify/govern/client"
 	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/governtest"
+	"github.com/tonetify/govern/internal/permits"
 	"github.com/tonetify/govern/internal/postgres"
 )
 
@@ -234,27 +235,28 @@ func TestBadGrantIsRefusedByField(t *testing.T) {
 	}
 }
 
-func TestLargeContentThatCannotBeLoadedSpendsNoPermit(t *testing.T) {
+func TestLargeActionComesWithItsRedemptionOrSpendsNoPermit(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
 	s.grant()
 	payload := `{"lines":"` + strings.Repeat("x", 4*postgres.InlineBytes) + `"}`
 	permit := s.permit(s.accepted(`"payload":` + payload))
-	key, err := s.App.Registry.Authenticate(t.Context(), s.host.Key)
-	s.Must(err)
-
-	wantWithNoRoom := func(credential string, want govern.Code) {
-		t.Helper()
-		_, _, err := s.App.Permits.Redeem(t.Context(), key, credential, func(*govern.Proposal) error { return govern.Overloaded() })
-		if govern.CodeOf(err) != want {
-			t.Errorf("with no room for the content, got %v, want %s", err, want)
-		}
+	if size := permits.Credential(permit.Credential).Size(); size < len(payload) {
+		t.Errorf("the credential asks for room for %d bytes, and the payload alone has %d", size, len(payload))
 	}
-	wantWithNoRoom(permit.Credential+"x", govern.CodeNotFound)
-	wantWithNoRoom(permit.Credential, govern.CodeOverloaded)
+	secret, _, _ := strings.Cut(permit.Credential, ".")
+	s.redeem(secret + ".1").Want(http.StatusNotFound)
+
+	// This view fails only the query that loads large content.
+	s.Exec(`ALTER TABLE proposals RENAME TO stored;
+		CREATE VIEW proposals AS SELECT id, workspace_id, host_id, profile_id, kind, host_tenant, idempotency_key, expiry_writer,
+			permit_required, trace_parent, expires_at, created_by, metadata,
+			CASE WHEN current_query() LIKE '%Contents%' THEN int4send(1 / (length(kind) * 0)) ELSE body END AS body FROM stored`)
+	s.via(s.StartAPI()).redeem(permit.Credential).Want(http.StatusInternalServerError)
+	s.Exec(`DROP VIEW proposals; ALTER TABLE stored RENAME TO proposals`)
+
 	if reply := s.redeem(permit.Credential).Want(http.StatusOK); !strings.Contains(reply.Body, payload) {
 		t.Errorf("the redemption lacks the payload: %.200s", reply.Body)
 	}
 	s.redeem(permit.Credential).Want(http.StatusConflict)
-	wantWithNoRoom(permit.Credential, govern.CodePermitSpent)
 }

@@ -3,7 +3,6 @@ package postgres
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,39 +22,6 @@ type Changes struct {
 // Records returns the record of each draft, and then the locked ones.
 func (c Changes) Records() []*govern.Record {
 	return append(convert(c.Drafts, func(d *govern.Draft) *govern.Record { return &d.Record }), c.Locked...)
-}
-
-// Write commits the changes that decide returns, with a new job for each that asks for one, and returns
-// their records. A draft is left out if its idempotency key is taken or its host has changed.
-//
-// The transaction is a pipeline: a statement that returns no rows is sent with the next query, and
-// is dropped if there are no changes. Give ctx a deadline.
-func (p Pool) Write(ctx context.Context, decide func(Tx) (Changes, error)) (stored []*govern.Record, _ error) {
-	err := p.inPipeline(ctx, func(pipe *pipeline) error {
-		tx := Tx{newStore(pipe)}
-		changes, err := decide(tx)
-		if stored = changes.Records(); err != nil || len(stored) == 0 {
-			return err
-		}
-		if err := cmp.Or(tx.storeDiscrepancies(ctx, changes.Locked), tx.storePermits(ctx, changes.Locked)); err != nil {
-			return err
-		}
-		params, err := changeParams(changes)
-		if err != nil {
-			return err
-		}
-		pipe.closing = true
-		refused, err := tx.q.StoreChanges(ctx, params)
-		if err != nil {
-			return fmt.Errorf("store %d changes: %w", len(stored), err)
-		}
-		stored = slices.DeleteFunc(stored, func(r *govern.Record) bool { return slices.Contains(refused, r.ID) })
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return stored, nil
 }
 
 func changeParams(c Changes) (db.StoreChangesParams, error) {
@@ -95,6 +61,7 @@ func addDraft(p *db.StoreChangesParams, d *govern.Draft) {
 	p.DraftTitle = append(p.DraftTitle, d.Title)
 	p.DraftTraceParent = append(p.DraftTraceParent, d.TraceParent)
 	p.DraftAskedExpiry = append(p.DraftAskedExpiry, d.AskedExpiry)
+	p.DraftCreatedBy = append(p.DraftCreatedBy, d.CreatedBy.KeyID)
 	p.DraftMetadata = append(p.DraftMetadata, d.Metadata)
 	p.DraftBody = append(p.DraftBody, d.Body)
 }
@@ -136,6 +103,7 @@ func addEvents(p *db.StoreChangesParams, r *govern.Record) error {
 		p.EventWorkspaceID = append(p.EventWorkspaceID, r.WorkspaceID)
 		p.EventHostID = append(p.EventHostID, r.HostID)
 		p.EventProfileID = append(p.EventProfileID, r.ProfileID)
+		p.EventHostTenant = append(p.EventHostTenant, r.HostTenant)
 		p.EventSequence = append(p.EventSequence, int4(e.Sequence))
 		p.EventRecordedAt = append(p.EventRecordedAt, e.RecordedAt)
 		p.EventKeyID = append(p.EventKeyID, orZero(e.KeyID))

@@ -12,7 +12,8 @@ import (
 // OpenDiscrepancies returns the open ones below an id, newest first.
 func (s Store) OpenDiscrepancies(ctx context.Context, reach govern.Scope, below uuid.UUID, limit int) ([]*govern.Discrepancy, error) {
 	rows, err := s.q.OpenDiscrepancies(ctx, db.OpenDiscrepanciesParams{
-		WorkspaceID: reach.WorkspaceID, HostID: reach.HostID, ProfileID: reach.ProfileID, Below: below, MaxRows: int4(limit),
+		WorkspaceID: reach.WorkspaceID, HostID: reach.HostID, ProfileID: reach.ProfileID, HostTenant: reach.HostTenant,
+		Below: below, MaxRows: int4(limit),
 	})
 	return convert(rows, toDiscrepancy), err
 }
@@ -23,11 +24,11 @@ func (s Store) Discrepancy(ctx context.Context, workspaceID int64, id uuid.UUID)
 	return toDiscrepancy(row), orNotFound(err, "discrepancy")
 }
 
-func (tx Tx) loadDiscrepancies(ctx context.Context, records Records, ids []uuid.UUID) error {
+func (s Store) loadDiscrepancies(ctx context.Context, records Records, ids []uuid.UUID) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	rows, err := tx.q.DiscrepanciesOf(ctx, ids)
+	rows, err := s.q.DiscrepanciesOf(ctx, ids)
 	for _, row := range rows {
 		r := records[row.ProposalID]
 		r.Discrepancies = append(r.Discrepancies, toDiscrepancy(row))
@@ -35,7 +36,7 @@ func (tx Tx) loadDiscrepancies(ctx context.Context, records Records, ids []uuid.
 	return err
 }
 
-func (tx Tx) storeDiscrepancies(ctx context.Context, records []*govern.Record) error {
+func (s Store) storeDiscrepancies(ctx context.Context, records []*govern.Record) error {
 	var p db.StoreDiscrepanciesParams
 	for _, r := range records {
 		for _, d := range r.Change.Discrepancies {
@@ -44,6 +45,7 @@ func (tx Tx) storeDiscrepancies(ctx context.Context, records []*govern.Record) e
 			p.WorkspaceID = append(p.WorkspaceID, r.WorkspaceID)
 			p.HostID = append(p.HostID, r.HostID)
 			p.ProfileID = append(p.ProfileID, r.ProfileID)
+			p.HostTenant = append(p.HostTenant, r.HostTenant)
 			p.Kind = append(p.Kind, string(d.Kind))
 			p.PermitID = append(p.PermitID, d.PermitID)
 			p.OpenedAt = append(p.OpenedAt, d.OpenedAt)
@@ -55,7 +57,7 @@ func (tx Tx) storeDiscrepancies(ctx context.Context, records []*govern.Record) e
 	if p.ID == nil {
 		return nil
 	}
-	return tx.q.StoreDiscrepancies(ctx, p)
+	return s.q.StoreDiscrepancies(ctx, p)
 }
 
 func toDiscrepancy(row db.Discrepancy) *govern.Discrepancy {

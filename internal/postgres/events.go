@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/jackc/pgx/v5"
 
@@ -10,18 +9,20 @@ import (
 	"github.com/tonetify/govern/internal/postgres/db"
 )
 
-// feedQuery takes the column that scopes it. A page ends with the event that takes it past $8 bytes.
+// feedQuery is planned anew for each call's values, so the conditions that are not asked for drop out, and the
+// index of the narrowest one is read. A page ends with the event that takes it past $10 bytes.
 const feedQuery = `
 	SELECT proposal_id, position, recorded_at, sequence, key_id, permit_id, status, outcome, writer, idempotency_key, detail
 	FROM (
 		SELECT *, sum(octet_length(detail)) OVER (ORDER BY position, proposal_id, sequence ROWS UNBOUNDED PRECEDING) AS total
 		FROM (
 			SELECT * FROM events
-			WHERE %s = $1 AND $2::bigint IN (0, profile_id) AND (position, proposal_id, sequence) > ($3, $4, $5) AND position < $6
-			ORDER BY position, proposal_id, sequence LIMIT $7
+			WHERE workspace_id = $1 AND $2::bigint IN (0, host_id) AND $3::bigint IN (0, profile_id) AND ($4::text = '' OR host_tenant = $4)
+				AND (position, proposal_id, sequence) > ($5, $6, $7) AND position < $8
+			ORDER BY position, proposal_id, sequence LIMIT $9
 		) page
 	) sized
-	WHERE total - octet_length(detail) < $8 ORDER BY position, proposal_id, sequence`
+	WHERE total - octet_length(detail) < $10 ORDER BY position, proposal_id, sequence`
 
 // pastEvents leaves out their detail, which no rule reads.
 const pastEvents = `
@@ -47,12 +48,8 @@ func (s Store) Feed(ctx context.Context, reach govern.Scope, after govern.FeedCu
 			"is ahead of this database, which may have been restored; read again with no cursor, and pass over the events that you have")
 	}
 	end := govern.FeedCursor{Position: bounds.LastPosition + 1}
-	column, owner := "workspace_id", reach.WorkspaceID
-	if reach.HostID != 0 {
-		column, owner = "host_id", reach.HostID
-	}
-	result, _ := s.conn.Query(ctx, fmt.Sprintf(feedQuery, column),
-		owner, reach.ProfileID, after.Position, after.ProposalID, after.Sequence, end.Position, limit, govern.MaxPageBytes)
+	result, _ := s.conn.Query(ctx, feedQuery, reach.WorkspaceID, reach.HostID, reach.ProfileID, reach.HostTenant,
+		after.Position, after.ProposalID, after.Sequence, end.Position, limit, govern.MaxPageBytes)
 	rows, err := pgx.CollectRows(result, pgx.RowToStructByPos[db.EventsInDetailRow])
 	if err != nil {
 		return nil, after, err

@@ -14,7 +14,7 @@ import (
 // is seeking authority, the grants that may cover it. A revocation waits for
 // this lock, so once it is acknowledged no redemption can follow. It waits for no
 // lock itself: a grant that another transaction holds is marked Busy.
-func (tx Tx) LockGrants(ctx context.Context, records Records, seeking bool) error {
+func (tx WriteTx) LockGrants(ctx context.Context, records Records, seeking bool) error {
 	ids, hosts, tenants := []uuid.UUID{}, []int64{}, []string{""}
 	for _, r := range records {
 		if permit := r.IssuedPermit(); permit != nil {
@@ -27,7 +27,7 @@ func (tx Tx) LockGrants(ctx context.Context, records Records, seeking bool) erro
 	if len(ids)+len(hosts) == 0 {
 		return nil
 	}
-	rows, err := tx.q.LockGrants(ctx, ids, hosts, tenants)
+	rows, err := tx.store.q.LockGrants(ctx, ids, hosts, tenants)
 	if err != nil {
 		return fmt.Errorf("lock grants: %w", err)
 	}
@@ -59,9 +59,9 @@ func (s Store) RevokeGrant(ctx context.Context, workspaceID int64, id uuid.UUID)
 	return revoked > 0, err
 }
 
-// Grant returns one grant of a workspace.
-func (s Store) Grant(ctx context.Context, workspaceID int64, id uuid.UUID) (*govern.Grant, error) {
-	rows, err := s.q.Grants(ctx, db.GrantsParams{WorkspaceID: workspaceID, ID: &id, Below: uuid.Max, MaxRows: 1})
+// Grant returns one grant within a reach.
+func (s Store) Grant(ctx context.Context, reach govern.Scope, id uuid.UUID) (*govern.Grant, error) {
+	rows, err := s.q.Grants(ctx, db.GrantsParams{WorkspaceID: reach.WorkspaceID, HostID: reach.HostID, ID: &id, Below: uuid.Max, MaxRows: 1})
 	if err != nil {
 		return nil, err
 	}
@@ -71,9 +71,9 @@ func (s Store) Grant(ctx context.Context, workspaceID int64, id uuid.UUID) (*gov
 	return toNamedGrant(rows[0]), nil
 }
 
-// Grants returns a workspace's grants below an id, newest first.
-func (s Store) Grants(ctx context.Context, workspaceID int64, below uuid.UUID, limit int) ([]*govern.Grant, error) {
-	rows, err := s.q.Grants(ctx, db.GrantsParams{WorkspaceID: workspaceID, Below: below, MaxRows: int4(limit)})
+// Grants returns the grants within a reach below an id, newest first.
+func (s Store) Grants(ctx context.Context, reach govern.Scope, below uuid.UUID, limit int) ([]*govern.Grant, error) {
+	rows, err := s.q.Grants(ctx, db.GrantsParams{WorkspaceID: reach.WorkspaceID, HostID: reach.HostID, Below: below, MaxRows: int4(limit)})
 	return convert(rows, toNamedGrant), err
 }
 

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -33,34 +34,50 @@ func (s Store) Workspaces(ctx context.Context) ([]govern.Workspace, error) {
 	return convert(rows, func(row db.Workspace) govern.Workspace { return govern.Workspace(row) }), err
 }
 
-// InsertKey stores a key under the hash of its secret.
+// InsertKey stores a key with the hash of its secret.
 func (s Store) InsertKey(ctx context.Context, k govern.Key, hash []byte) error {
 	return s.q.InsertKey(ctx, db.InsertKeyParams{
-		ID: k.ID, WorkspaceID: k.Reach.WorkspaceID, HostID: govern.OrNil(k.Reach.HostID), ProfileID: govern.OrNil(k.Reach.ProfileID),
-		Hash: hash, Name: k.Name, Role: string(k.Role), CreatedAt: k.CreatedAt,
+		KeyID: k.ID, WorkspaceID: k.Reach.WorkspaceID, HostID: govern.OrNil(k.Reach.HostID), ProfileID: govern.OrNil(k.Reach.ProfileID),
+		HostTenant: k.Reach.HostTenant, Hash: hash, Name: k.Name, Email: k.Email, Role: string(k.Role), CreatedAt: k.CreatedAt, ExpiresAt: k.ExpiresAt,
 		Writers: govern.Recast[string](k.Writers), Tools: govern.Recast[string](k.Tools),
 	})
 }
 
-// LiveKey returns the key with a hash, unless it has ended by the database's clock.
-func (s Store) LiveKey(ctx context.Context, hash []byte) (govern.Key, error) {
-	row, err := s.q.LiveKey(ctx, hash)
-	return toKey(db.KeysRow(row)), orNotFound(err, "key")
+// HeldKey is a key as the holder of one of its secrets has it.
+type HeldKey struct {
+	govern.Key
+
+	Works    bool // neither the key nor this secret has ended, by the database's clock
+	Replaced bool // the key has a newer secret
 }
 
-// KeyByHash returns the key with a hash, live or not, in any workspace.
-func (s Store) KeyByHash(ctx context.Context, hash []byte) (key govern.Key, found bool, err error) {
-	rows, err := s.q.Keys(ctx, hash, nil)
-	if len(rows) == 0 {
-		return key, false, err
+// KeyByHash returns the key that has a secret, live or not, in any workspace.
+func (s Store) KeyByHash(ctx context.Context, hash []byte) (key HeldKey, found bool, err error) {
+	row, err := s.q.KeyByHash(ctx, hash)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return key, false, nil
 	}
-	return toKey(rows[0]), true, nil
+	return HeldKey{toKey(row.NamedKey), row.Live, row.SecretEndsAt != nil}, err == nil, err
 }
 
-// Keys returns a workspace's keys, oldest first.
-func (s Store) Keys(ctx context.Context, workspaceID int64) ([]govern.Key, error) {
-	rows, err := s.q.Keys(ctx, nil, &workspaceID)
+// Key returns one key of a workspace.
+func (s Store) Key(ctx context.Context, workspaceID int64, id uuid.UUID) (govern.Key, error) {
+	rows, err := s.q.Keys(ctx, db.KeysParams{WorkspaceID: workspaceID, ID: &id, Below: uuid.Max, MaxRows: 1})
+	if len(rows) == 0 {
+		return govern.Key{}, cmp.Or[error](err, govern.NotFound("key"))
+	}
+	return toKey(rows[0]), nil
+}
+
+// Keys returns a workspace's keys below an id, newest first.
+func (s Store) Keys(ctx context.Context, workspaceID int64, below uuid.UUID, limit int) ([]govern.Key, error) {
+	rows, err := s.q.Keys(ctx, db.KeysParams{WorkspaceID: workspaceID, Below: below, MaxRows: int4(limit)})
 	return convert(rows, toKey), err
+}
+
+// ReplaceSecret gives a key a new secret, and makes its others stop working after a delay, unless they stop sooner already.
+func (s Store) ReplaceSecret(ctx context.Context, id uuid.UUID, hash []byte, after time.Duration) error {
+	return s.q.ReplaceSecret(ctx, hash, id, after.Seconds())
 }
 
 // EndKey makes a key stop working after a delay, unless it stops sooner already.
@@ -75,12 +92,11 @@ func (s Store) EndKey(ctx context.Context, workspaceID int64, id uuid.UUID, afte
 // KeepKey calls off the end of a key that has not ended yet.
 func (s Store) KeepKey(ctx context.Context, id uuid.UUID) error { return s.q.KeepKey(ctx, id) }
 
-func toKey(row db.KeysRow) govern.Key {
-	k := row.ApiKey
+func toKey(k db.NamedKey) govern.Key {
 	return govern.Key{
-		ID: k.ID, Name: k.Name, Role: govern.Role(k.Role),
-		Reach:     govern.Scope{WorkspaceID: k.WorkspaceID, HostID: orZero(k.HostID), ProfileID: orZero(k.ProfileID)},
-		Workspace: row.Workspace, Host: orZero(row.Host), Profile: orZero(row.Profile),
-		Writers: govern.Recast[govern.Writer](k.Writers), Tools: k.Tools, CreatedAt: k.CreatedAt, EndsAt: k.EndsAt,
+		ID: k.ID, Name: k.Name, Email: k.Email, Role: govern.Role(k.Role), OfSink: k.OfSink,
+		Reach:     govern.Scope{WorkspaceID: k.WorkspaceID, HostID: orZero(k.HostID), ProfileID: orZero(k.ProfileID), HostTenant: k.HostTenant},
+		Workspace: k.Workspace, Host: k.Host, Profile: k.Profile, HostTenant: k.HostTenant,
+		Writers: govern.Recast[govern.Writer](k.Writers), Tools: k.Tools, CreatedAt: k.CreatedAt, ExpiresAt: k.ExpiresAt, EndsAt: k.EndsAt,
 	}
 }

@@ -21,7 +21,7 @@ type condition struct {
 }
 
 // ListProposals returns the proposals below an id, newest first. The caller has
-// narrowed the reach by the filter's host and profile. Each filter has an index
+// narrowed the reach by the filter's host, profile and tenant. Each filter has an index
 // that ends in the id, so a page costs the same wherever it starts.
 func (s Store) ListProposals(ctx context.Context, reach govern.Scope, f govern.Filter, below uuid.UUID, limit int) ([]govern.Listing, error) {
 	from := uuid.Nil
@@ -31,7 +31,7 @@ func (s Store) ListProposals(ctx context.Context, reach govern.Scope, f govern.F
 	if before := govern.FirstIDAt(f.CreatedBefore); !f.CreatedBefore.IsZero() && bytes.Compare(before[:], below[:]) < 0 {
 		below = before
 	}
-	query, args := listQuery(reach.WorkspaceID, conditions(reach, f), []any{InlineBytes, from, below, limit})
+	query, args := listQuery(reach, conditions(reach, f), []any{InlineBytes, from, below, limit})
 	rows, _ := s.conn.Query(ctx, query, args...)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (l govern.Listing, _ error) {
 		r, err := scanProposal(row, &l.Title, &l.Host, &l.Profile)
@@ -50,7 +50,7 @@ func conditions(reach govern.Scope, f govern.Filter) []condition {
 	return slices.DeleteFunc([]condition{
 		owner,
 		{"p.kind", "p.workspace_id", f.Kind},
-		{"p.host_tenant", "p.workspace_id", f.HostTenant},
+		{"p.host_tenant", "p.workspace_id", reach.HostTenant},
 		{"p.idempotency_key", "p.workspace_id", f.IdempotencyKey},
 		{"s.status", "s.workspace_id", string(f.Status)},
 		{"s.host_ref", "s.workspace_id", f.HostRef},
@@ -61,10 +61,15 @@ func conditions(reach govern.Scope, f govern.Filter) []condition {
 // filters. For one, it is apt to walk the primary key in the hope of early
 // matches, and to read the whole table when they are all old. Comparing an
 // index's first column with ANY, and sorting by it, makes that index the only way.
-func listQuery(workspaceID int64, filters []condition, args []any) (string, []any) {
-	pinned, order := "", ""
-	if len(filters) == 1 {
+// A tenant's list is always held to the tenant's index like that, so that other tenants' proposals cost it nothing.
+func listQuery(reach govern.Scope, filters []condition, args []any) (string, []any) {
+	workspaceID, pinned, order := reach.WorkspaceID, "", ""
+	if reach.HostTenant != "" {
+		pinned = "p.workspace_id"
+	} else if len(filters) == 1 {
 		pinned = filters[0].indexStart
+	}
+	if pinned != "" {
 		order = pinned + " DESC, "
 	}
 	var where strings.Builder

@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -21,9 +22,11 @@ func (m *migration) move(ctx context.Context, conn *pgx.Conn, from *releasedInst
 	aside := m.schema + "_upgrade"
 	if from.sharesRiver {
 		m.progress("Making River tables of Govern's own")
-		if _, err := m.pool.Exec(ctx, `CREATE SCHEMA IF NOT EXISTS `+quote(aside)); err != nil {
+		if err := m.claimAside(ctx, conn, aside); err != nil {
 			return fmt.Errorf("create the schema %q: %w", aside, err)
 		}
+		// A move that succeeds takes the tables with it. One that is killed leaves them, for the next to use.
+		defer m.pool.Exec(context.WithoutCancel(ctx), `DROP SCHEMA IF EXISTS `+quote(aside)+` CASCADE`) //nolint:errcheck // the move's own error matters more
 		if _, err := m.queue.Migrate(ctx, m.pool, aside); err != nil {
 			return fmt.Errorf("migrate the queue: %w", err)
 		}
@@ -54,6 +57,16 @@ func (m *migration) move(ctx context.Context, conn *pgx.Conn, from *releasedInst
 	return nil
 }
 
+// claimAside makes a schema, or takes over the one that a killed move left. It fails if the name is someone else's.
+func (m *migration) claimAside(ctx context.Context, conn *pgx.Conn, aside string) error {
+	const marker = "govern_upgrade"
+	tables, err := tablesIn(ctx, conn, aside)
+	if err == nil && !slices.Contains(tables, marker) {
+		_, err = m.pool.Exec(ctx, `CREATE SCHEMA `+quote(aside)+`; CREATE TABLE `+quote(aside, marker)+` ()`)
+	}
+	return err
+}
+
 func (r *releasedInstallation) moveSteps(to, aside string) []moveStep {
 	if r.schema == to {
 		return nil
@@ -70,7 +83,7 @@ func (r *releasedInstallation) moveSteps(to, aside string) []moveStep {
 	return append(steps,
 		moveStep{
 			fmt.Sprintf("Leaving River's tables in %q, since another application may use them; taking Govern's jobs", r.schema),
-			moveRiver(aside, to) + `DROP SCHEMA ` + quote(aside) + `;` + r.qualify(takeJobs),
+			moveRiver(aside, to) + `DROP SCHEMA ` + quote(aside) + ` CASCADE;` + r.qualify(takeJobs),
 		},
 		moveStep{"Giving those tables their indexes back", r.qualify(restoreRiver)},
 	)

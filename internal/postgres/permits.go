@@ -9,11 +9,11 @@ import (
 	"github.com/tonetify/govern/internal/postgres/db"
 )
 
-func (tx Tx) loadPermits(ctx context.Context, records Records, ids []uuid.UUID) error {
+func (s Store) loadPermits(ctx context.Context, records Records, ids []uuid.UUID) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	rows, err := tx.q.PermitsOf(ctx, ids)
+	rows, err := s.q.PermitsOf(ctx, ids)
 	for _, row := range rows {
 		r := records[row.ProposalID]
 		r.Permits = append(r.Permits, &govern.Permit{
@@ -25,7 +25,7 @@ func (tx Tx) loadPermits(ctx context.Context, records Records, ids []uuid.UUID) 
 }
 
 // storePermits writes the changed permits, and the counts of the grants that they changed.
-func (tx Tx) storePermits(ctx context.Context, records []*govern.Record) error {
+func (s Store) storePermits(ctx context.Context, records []*govern.Record) error {
 	var p db.StorePermitsParams
 	for _, r := range records {
 		for _, permit := range r.Change.Permits {
@@ -40,7 +40,7 @@ func (tx Tx) storePermits(ctx context.Context, records []*govern.Record) error {
 		}
 		for _, grant := range r.Grants {
 			if grant.Changed {
-				if err := tx.q.StoreGrantUse(ctx, grant.ID, grant.Used); err != nil {
+				if err := s.q.StoreGrantUse(ctx, grant.ID, grant.Used); err != nil {
 					return err
 				}
 				grant.Changed = false
@@ -50,5 +50,5 @@ func (tx Tx) storePermits(ctx context.Context, records []*govern.Record) error {
 	if p.ID == nil {
 		return nil
 	}
-	return tx.q.StorePermits(ctx, p)
+	return s.q.StorePermits(ctx, p)
 }

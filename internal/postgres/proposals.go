@@ -21,11 +21,14 @@ const InlineBytes = 16 << 10
 // These queries are not sqlc's, since a list's is put together from its filter.
 // $1 is the most content to include. octet_length does not read the value.
 const (
+	// The first release stored the creator only with the first event.
+	creator = `coalesce(p.created_by, (SELECT key_id FROM events WHERE proposal_id = p.id AND sequence = 1))`
+
 	proposalColumns = `p.id, p.workspace_id, p.host_id, p.profile_id, p.kind, p.host_tenant, p.idempotency_key,
 		p.expiry_writer, p.permit_required, p.trace_parent, p.expires_at, octet_length(p.body) + octet_length(p.metadata),
 		CASE WHEN octet_length(p.body) + octet_length(p.metadata) <= $1 THEN p.body END,
 		CASE WHEN octet_length(p.body) + octet_length(p.metadata) <= $1 THEN p.metadata END,
-		(SELECT version FROM hosts WHERE id = p.host_id),
+		(SELECT version FROM hosts WHERE id = p.host_id), ` + creator + `, coalesce((SELECT name FROM api_keys WHERE id = ` + creator + `), ''),
 		s.status, s.host_ref, s.open_discrepancies, s.summary, s.due_at, s.has_permits, s.has_discrepancies,
 		s.delivery_state, s.attempts, s.failures, s.job_id, s.redelivered, s.last_error,
 		s.last_attempt_at, s.next_attempt_at, s.give_up_at`
@@ -61,6 +64,7 @@ func scanProposal(row pgx.CollectableRow, more ...any) (*proposalRow, error) {
 	err := row.Scan(append([]any{
 		&r.ID, &r.WorkspaceID, &r.HostID, &r.ProfileID, &r.Kind, &r.HostTenant, &r.IdempotencyKey,
 		(*string)(&r.ExpiryWriter), &r.PermitRequired, &r.TraceParent, &r.ExpiresAt, &r.Size, &r.Body, &r.Metadata, &r.HostVersion,
+		&r.CreatedBy.KeyID, &r.CreatedBy.Name,
 		(*string)(&r.Status), &r.HostRef, &open, &stored, &dueAt, &r.hasPermits, &r.hasDiscrepancies,
 		(*string)(&d.State), &d.Attempts, &d.Failures, &d.JobID, &d.Redelivered, &d.LastError,
 		&lastAttempt, &nextAttempt, &d.GiveUpAt,
@@ -108,9 +112,9 @@ func (s Store) Contents(ctx context.Context, proposals []*govern.Proposal) ([]go
 }
 
 // KeyHolder returns the proposal that has an idempotency key.
-func (s Store) KeyHolder(ctx context.Context, place govern.Scope, hostTenant, key string) (govern.Original, error) {
+func (s Store) KeyHolder(ctx context.Context, place govern.Scope, key string) (govern.Original, error) {
 	row, err := s.q.ProposalByKey(ctx, db.ProposalByKeyParams{
-		WorkspaceID: place.WorkspaceID, HostID: place.HostID, HostTenant: hostTenant, IdempotencyKey: key,
+		WorkspaceID: place.WorkspaceID, HostID: place.HostID, HostTenant: place.HostTenant, IdempotencyKey: key,
 	})
 	return govern.Original{
 		ID: row.ID, Content: govern.Content{Body: row.Body, Metadata: row.Metadata}, AskedExpiry: row.AskedExpiry, PrunedFingerprint: row.Fingerprint,

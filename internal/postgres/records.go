@@ -17,7 +17,7 @@ type Records map[uuid.UUID]*govern.Record
 
 // LockRecords locks and loads proposals. It leaves out any that another
 // transaction has locked, so that one row cannot stall a batch.
-func (tx Tx) LockRecords(ctx context.Context, ids []uuid.UUID, withContent bool) (Records, error) {
+func (tx WriteTx) LockRecords(ctx context.Context, ids []uuid.UUID, withContent bool) (Records, error) {
 	inlineBytes := 0
 	if withContent {
 		inlineBytes = InlineBytes
@@ -34,15 +34,15 @@ func (tx Tx) LockRecords(ctx context.Context, ids []uuid.UUID, withContent bool)
 	})
 	// In a statement of its own, whose snapshot sees all that the last holder of each lock wrote.
 	both.Queue(pastEvents, ids).Query(records.addPastEvents)
-	if err := tx.conn.SendBatch(ctx, both).Close(); err != nil {
+	if err := tx.store.conn.SendBatch(ctx, both).Close(); err != nil {
 		return nil, fmt.Errorf("lock %d proposals: %w", len(ids), err)
 	}
-	return records, tx.loadRareHistory(ctx, rows)
+	return records, tx.store.loadRareHistory(ctx, rows)
 }
 
 // LockDue locks the proposals whose deadline has come, and returns their ids.
-func (tx Tx) LockDue(ctx context.Context, now time.Time, limit int) ([]uuid.UUID, error) {
-	return tx.q.DueProposals(ctx, now, int4(limit))
+func (tx WriteTx) LockDue(ctx context.Context, now time.Time, limit int) ([]uuid.UUID, error) {
+	return tx.store.q.DueProposals(ctx, now, int4(limit))
 }
 
 // Trace returns all that is on record about a proposal. Call it in a snapshot.
@@ -62,6 +62,11 @@ func (tx Tx) Trace(ctx context.Context, reach govern.Scope, id uuid.UUID) (*gove
 	if err := tx.traceEvents(ctx, trace); err != nil {
 		return nil, err
 	}
+	keys, err := tx.q.KeyNames(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	trace.Keys = convert(keys, func(k db.KeyNamesRow) govern.KeyName { return govern.KeyName{KeyID: k.ID, Name: k.Name} })
 	return trace, tx.traceAttempts(ctx, trace)
 }
 
@@ -82,7 +87,7 @@ func (tx Tx) traceAttempts(ctx context.Context, trace *govern.Trace) error {
 }
 
 // loadRareHistory loads the permits and discrepancies of those that have any.
-func (tx Tx) loadRareHistory(ctx context.Context, rows []*proposalRow) error {
+func (s Store) loadRareHistory(ctx context.Context, rows []*proposalRow) error {
 	records := Records{}
 	var permitted, discrepant []uuid.UUID
 	for _, row := range rows {
@@ -93,10 +98,10 @@ func (tx Tx) loadRareHistory(ctx context.Context, rows []*proposalRow) error {
 			records[row.ID], discrepant = &row.Record, append(discrepant, row.ID)
 		}
 	}
-	if err := tx.loadPermits(ctx, records, permitted); err != nil {
+	if err := s.loadPermits(ctx, records, permitted); err != nil {
 		return fmt.Errorf("load permits: %w", err)
 	}
-	if err := tx.loadDiscrepancies(ctx, records, discrepant); err != nil {
+	if err := s.loadDiscrepancies(ctx, records, discrepant); err != nil {
 		return fmt.Errorf("load discrepancies: %w", err)
 	}
 	return nil

@@ -33,10 +33,10 @@ type HourOfActivity struct {
 	Delivered, Failed int64
 }
 
-// HostFigures returns the figures of a workspace's hosts, or for govern.Everywhere
-// of all hosts. It stops counting a host's backlog at maxBacklog.
+// HostFigures returns the figures of the hosts within a reach.
+// It stops counting a host's backlog at maxBacklog.
 func (s Store) HostFigures(ctx context.Context, reach govern.Scope, maxBacklog int) ([]HostFigures, error) {
-	rows, err := s.q.HostStatuses(ctx, int4(maxBacklog), reach.WorkspaceID)
+	rows, err := s.q.HostStatuses(ctx, int4(maxBacklog), reach.WorkspaceID, reach.HostID)
 	if err != nil {
 		return nil, err
 	}
@@ -58,9 +58,9 @@ func (s Store) HostFigures(ctx context.Context, reach govern.Scope, maxBacklog i
 	return hosts, nil
 }
 
-// HostActivity returns the hours, from since on, in which a workspace's hosts had attempts.
-func (s Store) HostActivity(ctx context.Context, workspaceID int64, since time.Time) (hours []HourOfActivity, _ error) {
-	rows, err := s.q.HostActivity(ctx, since, workspaceID)
+// HostActivity returns the hours, from since on, in which the hosts within a reach had attempts.
+func (s Store) HostActivity(ctx context.Context, reach govern.Scope, since time.Time) (hours []HourOfActivity, _ error) {
+	rows, err := s.q.HostActivity(ctx, since, reach.WorkspaceID, reach.HostID)
 	for _, row := range rows {
 		for i, hour := range row.Hours {
 			hours = append(hours, HourOfActivity{row.Name, int(hour), row.Delivered[i], row.Failed[i]})
@@ -70,11 +70,11 @@ func (s Store) HostActivity(ctx context.Context, workspaceID int64, since time.T
 }
 
 // FeedLag returns how long the oldest committed event has been held back from the feed.
-func (s Store) FeedLag(ctx context.Context) (time.Duration, error) {
+func (s Store) FeedLag(ctx context.Context, now time.Time) (time.Duration, error) {
 	horizon, err := s.q.FeedHorizon(ctx)
 	if err != nil {
 		return 0, err
 	}
-	seconds, err := s.q.FeedLag(ctx, horizon)
+	seconds, err := s.q.FeedLag(ctx, now, horizon)
 	return max(0, time.Duration(seconds*float64(time.Second))), err
 }

@@ -16,6 +16,7 @@ func (s Store) StoreToolCalls(ctx context.Context, calls []govern.ToolCall) erro
 		p.ID = append(p.ID, c.ID)
 		p.WorkspaceID = append(p.WorkspaceID, c.Scope.WorkspaceID)
 		p.ProfileID = append(p.ProfileID, c.Scope.ProfileID)
+		p.HostTenant = append(p.HostTenant, c.HostTenant)
 		p.KeyID = append(p.KeyID, c.KeyID)
 		p.Tool = append(p.Tool, c.Tool)
 		p.Version = append(p.Version, c.Version)
@@ -27,13 +28,15 @@ func (s Store) StoreToolCalls(ctx context.Context, calls []govern.ToolCall) erro
 	return s.q.StoreToolCalls(ctx, p)
 }
 
-// ToolCalls returns a workspace's calls below an id, newest first.
-func (s Store) ToolCalls(ctx context.Context, workspaceID int64, below uuid.UUID, limit int) ([]govern.ToolCall, error) {
-	rows, err := s.q.ToolCalls(ctx, workspaceID, below, int4(limit))
+// ToolCalls returns the calls within a reach below an id, newest first.
+func (s Store) ToolCalls(ctx context.Context, reach govern.Scope, below uuid.UUID, limit int) ([]govern.ToolCall, error) {
+	rows, err := s.q.ToolCalls(ctx, db.ToolCallsParams{
+		WorkspaceID: reach.WorkspaceID, HostID: reach.HostID, HostTenant: reach.HostTenant, Below: below, MaxRows: int4(limit),
+	})
 	return convert(rows, func(row db.ToolCallsRow) govern.ToolCall {
 		c := row.ToolCall
 		return govern.ToolCall{
-			ID: c.ID, Host: row.Host, Profile: row.Profile, Tool: c.Tool, Version: c.Version, KeyID: c.KeyID,
+			ID: c.ID, Host: row.Host, Profile: row.Profile, HostTenant: c.HostTenant, Tool: c.Tool, Version: c.Version, KeyID: c.KeyID,
 			StartedAt: govern.IDTime(c.ID), DurationMS: int(c.DurationMS),
 			Outcome: govern.ToolOutcome(c.Outcome), StatusCode: int(c.StatusCode), Error: c.Error,
 		}

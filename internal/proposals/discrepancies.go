@@ -1,6 +1,7 @@
 package proposals
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -14,7 +15,7 @@ import (
 // Discrepancies lists the open ones, newest first.
 func (s *Service) Discrepancies(ctx context.Context, key govern.Key, paging govern.Paging) (page govern.Page[*govern.Discrepancy], _ error) {
 	size, below, err := paging.Bounds()
-	if err != nil {
+	if err = cmp.Or(key.May(govern.ReadProposals), err); err != nil {
 		return page, err
 	}
 	open, err := s.db.OpenDiscrepancies(ctx, key.Reach, below, size+1)
@@ -23,6 +24,9 @@ func (s *Service) Discrepancies(ctx context.Context, key govern.Key, paging gove
 
 // Resolve closes a discrepancy with a note. It changes no fact.
 func (s *Service) Resolve(ctx context.Context, key govern.Key, id uuid.UUID, note string) (govern.Discrepancy, error) {
+	if err := key.May(govern.RepairProposals); err != nil {
+		return govern.Discrepancy{}, err
+	}
 	found, err := s.db.Discrepancy(ctx, key.Reach.WorkspaceID, id)
 	if err != nil {
 		return govern.Discrepancy{}, err

@@ -19,11 +19,17 @@ type Reported struct {
 
 // Report stores a host's fact.
 func (s *Service) Report(ctx context.Context, key govern.Key, id uuid.UUID, fact govern.Event) (Reported, error) {
+	if err := key.MayReport(fact); err != nil {
+		return Reported{}, err
+	}
 	return s.addEvent(ctx, key, id, fact, (*govern.Record).Report)
 }
 
 // AddReceipt stores a host's account of an execution.
 func (s *Service) AddReceipt(ctx context.Context, key govern.Key, id uuid.UUID, receipt govern.Event) (Reported, error) {
+	if err := key.MayExecute(); err != nil {
+		return Reported{}, err
+	}
 	return s.addEvent(ctx, key, id, receipt, (*govern.Record).AddReceipt)
 }
 
@@ -35,11 +41,11 @@ func (s *Service) addEvent(ctx context.Context, key govern.Key, id uuid.UUID, ev
 	if err != nil {
 		return Reported{}, err
 	}
-	event.Detail = redactor.Detail(event.Detail)
+	event.KeyID, event.Detail = &key.ID, redactor.Detail(event.Detail)
 
 	var reported Reported
 	proposal, err := s.ledger.Apply(ctx, ledger.Update{
-		ID: id, Reach: key.Reach, Size: event.Size(), WithContent: true,
+		ID: id, Reach: key.Reach, Size: event.Size(), Content: ledger.SmallContent,
 		Decide: func(r *govern.Record, now time.Time) (err error) {
 			reported.Event, reported.Replayed, err = add(r, event, now)
 			return err
@@ -56,8 +62,11 @@ func (s *Service) addEvent(ctx context.Context, key govern.Key, id uuid.UUID, ev
 
 // Withdraw expires an undecided proposal now.
 func (s *Service) Withdraw(ctx context.Context, key govern.Key, id uuid.UUID) (*govern.Proposal, error) {
+	if err := key.May(govern.Withdraw); err != nil {
+		return nil, err
+	}
 	update := ledger.Update{
-		ID: id, Reach: key.Reach, WithContent: true,
+		ID: id, Reach: key.Reach, Content: ledger.SmallContent,
 		Decide: func(r *govern.Record, now time.Time) error { return r.Withdraw(key, now) },
 	}
 	if key.Role == govern.RoleAdmin {
@@ -68,8 +77,11 @@ func (s *Service) Withdraw(ctx context.Context, key govern.Key, id uuid.UUID) (*
 
 // Redeliver sends the same delivery again now, with a new retry window.
 func (s *Service) Redeliver(ctx context.Context, key govern.Key, id uuid.UUID) (*govern.Proposal, error) {
+	if err := key.May(govern.RepairProposals); err != nil {
+		return nil, err
+	}
 	update := s.redelivery(key, id)
-	update.WithContent, update.Audit = true, new(key.Did("proposal.redeliver", id.String(), ""))
+	update.Content, update.Audit = ledger.SmallContent, new(key.Did("proposal.redeliver", id.String(), ""))
 	return s.ledger.Apply(ctx, update)
 }
 

@@ -1,9 +1,10 @@
 // Package proposals has the use-cases of a proposal's life: creating it,
-// reporting on it, reading it and repairing it. The caller has checked the
-// key's role; each use-case keeps to the key's reach.
+// reporting on it, reading it and repairing it. Each decides whether
+// the key may, and keeps to the key's reach.
 package proposals
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -42,45 +43,60 @@ func New(db *postgres.DB, l *ledger.Ledger, r *registry.Registry, retryWindow ti
 
 // Create stores a proposal with its job, or returns the one that the same request made before.
 func (s *Service) Create(ctx context.Context, key govern.Key, request *govern.ProposalRequest) (_ *govern.Proposal, replayed bool, _ error) {
-	// The cached profile is tried first: the insert checks its version, and a refusal is checked again.
-	lookUp := s.registry.CachedProfile
+	if err := cmp.Or(key.May(govern.Propose), key.MayActFor(request.RuntimeContext.HostTenant)); err != nil {
+		return nil, false, err
+	}
 	for admission := range maxAdmissions {
-		profile, err := lookUp(ctx, key, request.Profile)
-		if govern.CodeOf(err) == govern.CodeNotFound {
-			err = govern.FieldErrorf(govern.CodeUnknownProfile, "bot_profile_id", "%q is not a profile that this key can use", request.Profile)
-		}
+		// The cached profile is tried first. It can be out of date, so neither its yes nor its no is the last word.
+		cached := admission == 0
+		profile, err := s.profileFor(ctx, key, request, cached)
 		if err != nil {
 			return nil, false, err
 		}
-		lookUp = s.registry.Profile
-
 		draft, refusal := profile.Admit(request, key, s.db.Clock.NewID(), s.retryWindow)
-		if refusal == nil {
-			draft.TraceParent = telemetry.TraceParent(ctx)
-			if created, err := s.ledger.Create(ctx, draft); err != nil {
-				return nil, false, err
-			} else if created {
-				return &draft.Proposal, false, nil
+		if refusal != nil && cached {
+			continue
+		}
+		if refusal != nil {
+			// A replay is a replay even if the request would no longer be admitted.
+			earlier, err := s.replay(ctx, key, profile, request)
+			if govern.CodeOf(err) == govern.CodeNotFound {
+				err = refusal
 			}
+			return earlier, err == nil, err
 		}
-		// A replay is a replay even if the request would no longer be admitted.
-		if earlier, found, err := s.replay(ctx, key, profile, request); found || err != nil {
-			return earlier, true, err
-		}
-		if refusal != nil && admission > 0 {
-			return nil, false, refusal
+
+		draft.TraceParent = telemetry.TraceParent(ctx)
+		switch creation, err := s.ledger.Create(ctx, draft); {
+		case err != nil:
+			return nil, false, err
+		case creation == ledger.Created:
+			return &draft.Proposal, false, nil
+		case creation == ledger.KeyTaken:
+			earlier, err := s.replay(ctx, key, profile, request)
+			return earlier, err == nil, err
 		}
 	}
 	return nil, false, govern.Unavailable(errors.New("the host's registration keeps changing"))
 }
 
-func (s *Service) replay(ctx context.Context, key govern.Key, profile govern.Profile, request *govern.ProposalRequest) (_ *govern.Proposal, found bool, _ error) {
-	id, same, err := s.compare(ctx, key, profile, request)
-	if govern.CodeOf(err) == govern.CodeNotFound {
-		return nil, false, nil
+func (s *Service) profileFor(ctx context.Context, key govern.Key, request *govern.ProposalRequest, cached bool) (govern.Profile, error) {
+	lookUp := s.registry.Profile
+	if cached {
+		lookUp = s.registry.CachedProfile
 	}
+	profile, err := lookUp(ctx, key.Reach, request.Profile)
+	if govern.CodeOf(err) == govern.CodeNotFound {
+		err = govern.FieldErrorf(govern.CodeUnknownProfile, "bot_profile_id", "%q is not a profile that this key can use", request.Profile)
+	}
+	return profile, err
+}
+
+// replay returns the proposal that has the request's idempotency key, if it asked for the same. If none has it, it is not found.
+func (s *Service) replay(ctx context.Context, key govern.Key, profile govern.Profile, request *govern.ProposalRequest) (*govern.Proposal, error) {
+	id, same, err := s.compare(ctx, key, profile, request)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	earlier, err := s.Get(ctx, key, id)
 	switch {
@@ -90,7 +106,7 @@ func (s *Service) replay(ctx context.Context, key govern.Key, profile govern.Pro
 	case err == nil && !same:
 		err = govern.KeyReused(id, "a proposal with other content")
 	}
-	return earlier, true, err
+	return earlier, err
 }
 
 // compare finds the proposal that has the request's idempotency key, and reports whether it asked for the same.
@@ -100,7 +116,7 @@ func (s *Service) compare(ctx context.Context, key govern.Key, profile govern.Pr
 		return uuid.Nil, false, err
 	}
 	defer release()
-	original, err := s.db.Hot.KeyHolder(ctx, profile.Scope(), request.RuntimeContext.HostTenant, request.IdempotencyKey)
+	original, err := s.db.Hot.KeyHolder(ctx, profile.Scope().For(request.RuntimeContext.HostTenant), request.IdempotencyKey)
 	if err != nil {
 		return uuid.Nil, false, err
 	}

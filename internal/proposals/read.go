@@ -13,17 +13,29 @@ import (
 
 // Get returns a proposal as it is now.
 func (s *Service) Get(ctx context.Context, key govern.Key, id uuid.UUID) (*govern.Proposal, error) {
+	if err := key.May(govern.ReadProposals); err != nil {
+		return nil, err
+	}
 	proposal, err := s.ledger.Read(ctx, key.Reach, id)
 	return postgres.Confirmed(ctx, s.db, proposal, err)
 }
 
 // LoadContent completes a proposal whose content was too large to come with it.
-func (s *Service) LoadContent(ctx context.Context, p *govern.Proposal) error {
+func (s *Service) LoadContent(ctx context.Context, key govern.Key, p *govern.Proposal) error {
+	if err := key.May(govern.ReadProposals); err != nil {
+		return err
+	}
+	if !key.Reach.Covers(p.Scope) {
+		return govern.NotFound("proposal")
+	}
 	return s.ledger.LoadContent(ctx, p)
 }
 
 // Trace returns all that is on record about a proposal, as of one moment.
 func (s *Service) Trace(ctx context.Context, key govern.Key, id uuid.UUID) (trace *govern.Trace, err error) {
+	if err := key.May(govern.ReadProposals); err != nil {
+		return nil, err
+	}
 	err = s.db.InSnapshot(ctx, func(tx postgres.Tx) error {
 		trace, err = tx.Trace(ctx, key.Reach, id)
 		return err
@@ -34,11 +46,12 @@ func (s *Service) Trace(ctx context.Context, key govern.Key, id uuid.UUID) (trac
 // List returns a page of proposals, newest first. It ends early once their content passes govern.MaxPageBytes.
 func (s *Service) List(ctx context.Context, key govern.Key, filter govern.Filter, paging govern.Paging) (page govern.Page[govern.Listing], _ error) {
 	size, below, err := paging.Bounds()
-	if err = cmp.Or(err, filter.Check()); err != nil {
+	if err = cmp.Or(key.May(govern.ReadProposals), err, filter.Check()); err != nil {
 		return page, err
 	}
 	reach, err := registry.Narrow(ctx, s.db.Store, key.Reach, filter.Host, filter.Profile)
-	if govern.CodeOf(err) == govern.CodeNotFound {
+	reach = reach.For(cmp.Or(filter.HostTenant, reach.HostTenant))
+	if govern.CodeOf(err) == govern.CodeNotFound || key.MayActFor(reach.HostTenant) != nil {
 		return page, nil
 	}
 	if err != nil {

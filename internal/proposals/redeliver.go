@@ -50,7 +50,7 @@ type Redelivery struct {
 // PlanRedelivery counts what a filter matches, and changes nothing. Proposals created later are no part of the plan.
 func (s *Service) PlanRedelivery(ctx context.Context, key govern.Key, filter RedeliveryFilter) (*Redelivery, error) {
 	statuses, err := redeliverableStatuses(filter.Statuses)
-	if err = cmp.Or(govern.CheckName("host", filter.Host), err); err != nil {
+	if err = cmp.Or(key.May(govern.RepairProposals), govern.CheckName("host", filter.Host), err); err != nil {
 		return nil, err
 	}
 	host, err := registry.Narrow(ctx, s.db.Store, key.Reach, filter.Host, "")
@@ -80,6 +80,9 @@ func redeliverableStatuses(asked []govern.Status) ([]govern.Status, error) {
 // RedeliverAll carries out a plan in batches, counts in it, and calls progress after each.
 // What was done before an error stays done, and the plan's one audit entry precedes it all.
 func (s *Service) RedeliverAll(ctx context.Context, key govern.Key, plan *Redelivery, progress func()) error {
+	if err := key.May(govern.RepairProposals); err != nil {
+		return err
+	}
 	if err := s.db.Audit(ctx, key.Did("host.redeliver", plan.Host, "%d proposals: %s", plan.Matched, plan.Filter())); err != nil {
 		return err
 	}

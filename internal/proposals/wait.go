@@ -1,6 +1,7 @@
 package proposals
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -26,6 +27,9 @@ const (
 // Await returns the proposal once its status is none of the given ones or a
 // receipt has come, and otherwise as it is when the wait ends.
 func (s *Service) Await(ctx context.Context, key govern.Key, id uuid.UUID, wait time.Duration, while []govern.Status) (*govern.Proposal, error) {
+	if err := key.May(govern.ReadProposals); err != nil {
+		return nil, err
+	}
 	read := func(ctx context.Context) (*govern.Proposal, error) { return s.Get(ctx, key, id) }
 	if wait == 0 {
 		return batch.Promptly(ctx, read)
@@ -49,7 +53,7 @@ func (s *Service) Await(ctx context.Context, key govern.Key, id uuid.UUID, wait 
 func (s *Service) Feed(ctx context.Context, key govern.Key, paging govern.Paging, wait time.Duration) (page govern.Page[govern.Event], _ error) {
 	deadline := time.Now().Add(wait)
 	size, err := paging.Size()
-	if err != nil {
+	if err = cmp.Or(key.May(govern.ReadProposals), err); err != nil {
 		return page, err
 	}
 	var cursor govern.FeedCursor

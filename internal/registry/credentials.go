@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -15,7 +16,7 @@ import (
 // AddCredential encrypts a host's key, and returns the id by which a
 // registration can name it. The host need not have registered yet.
 func (r *Registry) AddCredential(ctx context.Context, by govern.Key, hostName, apiKey string) (id uuid.UUID, err error) {
-	if err := govern.CheckName("host", hostName); err != nil {
+	if err := cmp.Or(by.May(govern.ManageHosts), govern.CheckName("host", hostName)); err != nil {
 		return id, err
 	}
 	err = r.change(ctx, func(tx postgres.Tx) error {
@@ -37,11 +38,11 @@ func (r *Registry) AddCredential(ctx context.Context, by govern.Key, hostName, a
 	return id, err
 }
 
-// RotateKey gives a new key to every binding that uses the key of one of the
+// RotateSinkKey gives a new key to every binding that uses the key of one of the
 // host's sinks, and counts them. The old keys authenticate callbacks for the overlap.
-func (r *Registry) RotateKey(ctx context.Context, by govern.Key, hostName, field, apiKey string, overlap time.Duration) (rebound int64, err error) {
-	if overlap < 0 {
-		return 0, errNegativeOverlap()
+func (r *Registry) RotateSinkKey(ctx context.Context, by govern.Key, hostName, field, apiKey string, overlap time.Duration) (rebound int64, err error) {
+	if err := checkOverlap(overlap); err != nil {
+		return 0, err
 	}
 	err = r.changeHost(ctx, by, hostName, func(tx postgres.Tx, host *govern.Host) error {
 		current, err := tx.SinkCredentials(ctx, host.ID)
@@ -70,7 +71,7 @@ func (r *Registry) RotateKey(ctx context.Context, by govern.Key, hostName, field
 		if rebound, err = tx.Rebind(ctx, old, next.ID); err != nil {
 			return err
 		}
-		if err := adoptSinkKey(ctx, tx, by, *host, next); err != nil {
+		if err := r.adoptSinkKey(ctx, tx, by, *host, next); err != nil {
 			return err
 		}
 		return tx.Audit(ctx, by.Did("host.rotate_key", host.Name, "%d bindings, overlap %s", rebound, overlap))
@@ -91,11 +92,11 @@ func (r *Registry) credentialFor(ctx context.Context, tx postgres.Tx, host gover
 	if err != nil {
 		return credential, err
 	}
-	return credential, r.checkCredential(ctx, tx, host, field, credential)
+	return credential, checkCredential(ctx, tx, host, field, credential)
 }
 
 // checkCredential keeps one party's secret from being sent to, or standing for, another.
-func (r *Registry) checkCredential(ctx context.Context, tx postgres.Tx, host govern.Host, field string, credential postgres.Credential) error {
+func checkCredential(ctx context.Context, tx postgres.Tx, host govern.Host, field string, credential postgres.Credential) error {
 	key, isKey, err := tx.KeyByHash(ctx, credential.Hash)
 	refuse := func(problem string) error {
 		return govern.FieldErrorf(govern.CodeCredentialRefused, field, "%s; give this host a new key of its own", problem)
@@ -109,15 +110,17 @@ func (r *Registry) checkCredential(ctx context.Context, tx postgres.Tx, host gov
 		return refuse("belongs to another host or workspace")
 	case isKey && (key.Role != govern.RoleHost || slices.ContainsFunc(govern.HostWriters, func(w govern.Writer) bool { return key.MayWriteAs(w) != nil })):
 		return refuse("is a key of Govern's with another role")
-	case isKey && !key.Live(r.db.Clock.Now()):
+	case isKey && !key.Works:
 		return refuse("was revoked, or its overlap has ended")
+	case isKey && (key.Replaced || key.ExpiresAt != nil || key.Reach.ProfileID != 0 || key.HostTenant != ""):
+		return refuse("is a key of Govern's that will end, or that has only part of the host")
 	}
 	return nil
 }
 
 // adoptSinkKey makes a sink's key its host's callback key too, and lets the waiting deliveries try it now.
-func adoptSinkKey(ctx context.Context, tx postgres.Tx, by govern.Key, host govern.Host, credential postgres.Credential) error {
-	if err := tx.MarkHostUp(ctx, host.ID, time.Now()); err != nil {
+func (r *Registry) adoptSinkKey(ctx context.Context, tx postgres.Tx, by govern.Key, host govern.Host, credential postgres.Credential) error {
+	if err := tx.MarkHostUp(ctx, host.ID, r.db.Clock.Now()); err != nil {
 		return err
 	}
 	key, exists, err := tx.KeyByHash(ctx, credential.Hash)
@@ -127,9 +130,8 @@ func adoptSinkKey(ctx context.Context, tx postgres.Tx, by govern.Key, host gover
 	if exists {
 		return tx.KeepKey(ctx, key.ID)
 	}
-	key = newKey(by, govern.KeyRequest{Name: "sink key", Role: govern.RoleHost})
-	key.Reach = govern.Scope{WorkspaceID: host.WorkspaceID, HostID: host.ID}
-	return tx.InsertKey(ctx, key, credential.Hash)
+	reach := govern.Scope{WorkspaceID: host.WorkspaceID, HostID: host.ID}
+	return tx.InsertKey(ctx, govern.KeyRequest{Name: "sink key", Role: govern.RoleHost}.Key(by.Workspace, reach, r.db.Clock.ServerNow()), credential.Hash)
 }
 
 func retireCallbackKey(ctx context.Context, tx postgres.Tx, credential postgres.Credential, overlap time.Duration) error {
@@ -140,6 +142,9 @@ func retireCallbackKey(ctx context.Context, tx postgres.Tx, credential postgres.
 	return tx.EndKey(ctx, key.Reach.WorkspaceID, key.ID, overlap)
 }
 
-func errNegativeOverlap() error {
-	return govern.Invalid("overlap", "must be 0 or a duration such as 24h")
+func checkOverlap(overlap time.Duration) error {
+	if overlap < 0 {
+		return govern.Invalid("overlap", "must be 0 or a duration such as 24h")
+	}
+	return nil
 }

@@ -17,7 +17,7 @@ const day = 24 * time.Hour
 // sentKeys returns the keys that Govern would send to a profile's sink and to its tool.
 func sentKeys(env *governtest.Env, name string) (keys [2]string) {
 	env.T.Helper()
-	profile, err := env.App.Registry.Profile(env.T.Context(), env.Operator, name)
+	profile, err := env.App.Registry.Profile(env.T.Context(), env.Operator.Reach, name)
 	env.Must(err)
 	for i, binding := range []string{govern.SinkBinding, "advisor"} {
 		endpoint, err := env.App.Registry.Endpoint(env.T.Context(), profile.Scope(), profile.Host.Version, binding)
@@ -83,7 +83,7 @@ func TestAnotherPartysOrARevokedKeyIsRefused(t *testing.T) {
 		wantRefusal(t, name, tryImport(env, shop, withKey(key, "shop", day)), refused, "capabilities.action_proposal_sink.api_key_env")
 		_, err := env.App.Registry.AddCredential(t.Context(), env.Operator, "shop", key)
 		wantRefusal(t, name, err, refused, "api_key")
-		_, err = env.App.Registry.RotateKey(t.Context(), env.Operator, "shop", "key", key, day)
+		_, err = env.App.Registry.RotateSinkKey(t.Context(), env.Operator, "shop", "key", key, day)
 		wantRefusal(t, name, err, refused, "key")
 	}
 	for name, id := range credentials {
@@ -139,7 +139,7 @@ func TestRotateKeyRebindsWhateverUsesASinksKey(t *testing.T) {
 	bank := env.Host("bank", nil)
 	sentKeys(env, "shared") // fills the cache
 	rotate := func(host, key string, overlap time.Duration) (int64, error) {
-		return env.App.Registry.RotateKey(t.Context(), env.Operator, host, "key", key, overlap)
+		return env.App.Registry.RotateSinkKey(t.Context(), env.Operator, host, "key", key, overlap)
 	}
 
 	rebound, err := rotate("shop", next+"\n", day)

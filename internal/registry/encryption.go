@@ -30,6 +30,9 @@ func CheckEncryptionKeys(ctx context.Context, store postgres.Store, keyring *sec
 // Reencrypt encrypts every stored secret, in all workspaces, under the first
 // key, so that the others can go. It counts the secrets that it changed.
 func (r *Registry) Reencrypt(ctx context.Context, by govern.Key) (total int, err error) {
+	if err := by.May(govern.ManageGovern); err != nil {
+		return 0, err
+	}
 	for changed := reencryptBatch; changed == reencryptBatch && err == nil; {
 		err = r.change(ctx, func(tx postgres.Tx) error {
 			changed, err = r.reencryptSome(ctx, tx)

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/tonetify/govern/internal/govern"
@@ -50,7 +51,7 @@ func (r *Registry) SigningSecret(ctx context.Context, by govern.Key, hostName st
 
 // changeHost runs fn on an existing host, and then stores the host under a new version.
 func (r *Registry) changeHost(ctx context.Context, by govern.Key, name string, fn func(postgres.Tx, *govern.Host) error) error {
-	if err := govern.CheckName("host", name); err != nil {
+	if err := cmp.Or(by.May(govern.ManageHosts), govern.CheckName("host", name)); err != nil {
 		return err
 	}
 	return r.change(ctx, func(tx postgres.Tx) error {

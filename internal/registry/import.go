@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -25,12 +26,15 @@ type ImportOptions struct {
 
 // Import creates or replaces a profile from a registration envelope, in one transaction.
 func (r *Registry) Import(ctx context.Context, by govern.Key, file []byte, options ImportOptions) (plan govern.ImportPlan, err error) {
+	if err := by.May(govern.ManageHosts); err != nil {
+		return plan, err
+	}
 	registration, err := govern.ReadRegistration(file)
 	if err != nil {
 		return plan, err
 	}
-	if options.Overlap != nil && *options.Overlap < 0 {
-		return plan, errNegativeOverlap()
+	if err := checkOverlap(*cmp.Or(options.Overlap, new(time.Duration))); err != nil {
+		return plan, err
 	}
 	if options.Host != "" && options.Host != registration.Host {
 		return plan, govern.FieldErrorf(govern.CodeConfirmationRequired, "host",
@@ -124,7 +128,7 @@ func (j *importJob) credential(ctx context.Context, b govern.BindingRequest) (po
 		if err != nil {
 			return credential, err
 		}
-		return credential, j.checkCredential(ctx, j.tx, j.host, b.Field("credential_id"), credential)
+		return credential, checkCredential(ctx, j.tx, j.host, b.Field("credential_id"), credential)
 	}
 	name := "NAME"
 	if variableName.MatchString(b.APIKeyEnv) {
@@ -158,7 +162,7 @@ func (j *importJob) apply(ctx context.Context, plan *govern.ImportPlan) error {
 		if err != nil {
 			return err
 		}
-		if err := adoptSinkKey(ctx, j.tx, j.by, j.host, credential); err != nil {
+		if err := j.adoptSinkKey(ctx, j.tx, j.by, j.host, credential); err != nil {
 			return err
 		}
 	}

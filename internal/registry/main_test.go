@@ -120,5 +120,6 @@ func revoke(env *governtest.Env, token string) {
 	env.T.Helper()
 	key, err := authenticate(env, token)
 	env.Must(err)
-	env.Must(env.App.Registry.RevokeKey(env.T.Context(), env.Operator, key.ID))
+	_, err = env.App.Registry.RevokeKey(env.T.Context(), env.Operator, key.ID)
+	env.Must(err)
 }

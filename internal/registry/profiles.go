@@ -11,42 +11,54 @@ import (
 	"github.com/tonetify/govern/internal/postgres"
 )
 
-// Profile returns a profile within the key's reach, as it is now.
-func (r *Registry) Profile(ctx context.Context, key govern.Key, name string) (govern.Profile, error) {
-	r.profiles.entries.Remove(profileCacheKey(key, name))
-	r.profiles.loads.Forget(profileCacheKey(key, name))
-	return r.CachedProfile(ctx, key, name)
+// Profile returns a profile within a reach, as it is now.
+func (r *Registry) Profile(ctx context.Context, reach govern.Scope, name string) (govern.Profile, error) {
+	r.profiles.entries.Remove(profileCacheKey(reach, name))
+	r.profiles.loads.Forget(profileCacheKey(reach, name))
+	return r.CachedProfile(ctx, reach, name)
 }
 
 // CachedProfile may return a profile as it once was. Its ids never change; for
 // the rest, the caller must check the host's version.
-func (r *Registry) CachedProfile(ctx context.Context, key govern.Key, name string) (govern.Profile, error) {
+func (r *Registry) CachedProfile(ctx context.Context, reach govern.Scope, name string) (govern.Profile, error) {
 	if govern.CheckName("", name) != nil {
 		return govern.Profile{}, govern.NotFound("profile")
 	}
-	profile, err := r.profiles.get(ctx, profileCacheKey(key, name), func(govern.Profile) bool { return true },
+	profile, err := r.profiles.get(ctx, profileCacheKey(reach, name), func(govern.Profile) bool { return true },
 		func(ctx context.Context) (govern.Profile, error) {
-			return r.db.Hot.Profile(ctx, key.Reach.WorkspaceID, name)
+			return r.db.Hot.Profile(ctx, reach.WorkspaceID, name)
 		})
-	if err == nil && !key.Reach.Covers(profile.Scope()) {
+	if err == nil && !reach.Includes(profile) {
 		return govern.Profile{}, govern.NotFound("profile")
 	}
 	return profile, err
 }
 
-// Profiles lists the workspace's profiles, by host and name. It is for admins.
+// Profiles lists the profiles in the key's reach, by host and name.
 func (r *Registry) Profiles(ctx context.Context, by govern.Key) ([]govern.Profile, error) {
+	if err := by.May(govern.ReadHosts); err != nil {
+		return nil, err
+	}
 	return r.db.Profiles(ctx, by.Reach)
 }
 
 // Bindings lists a profile's bindings.
-func (r *Registry) Bindings(ctx context.Context, profile govern.Profile) ([]govern.Binding, error) {
+func (r *Registry) Bindings(ctx context.Context, by govern.Key, profile govern.Profile) ([]govern.Binding, error) {
+	if err := by.May(govern.ReadHosts); err != nil {
+		return nil, err
+	}
+	if !by.Reach.Includes(profile) {
+		return nil, govern.NotFound("profile")
+	}
 	return r.db.Bindings(ctx, profile.ID)
 }
 
 // ShowProfile returns the host's data for a profile, with its policy and its capabilities.
 func (r *Registry) ShowProfile(ctx context.Context, key govern.Key, name string) (shown jsontext.Value, _ error) {
-	profile, err := r.CachedProfile(ctx, key, name)
+	if err := key.May(govern.ReadProfile); err != nil {
+		return nil, err
+	}
+	profile, err := r.CachedProfile(ctx, key.Reach, name)
 	if err != nil {
 		return nil, err
 	}
@@ -83,14 +95,14 @@ func Narrow(ctx context.Context, store postgres.Store, reach govern.Scope, hostN
 	}
 	if profileName != "" {
 		profile, err := store.Profile(ctx, reach.WorkspaceID, profileName)
-		if govern.CodeOf(err) == govern.CodeNotFound || err == nil && !reach.Covers(profile.Scope()) {
+		if govern.CodeOf(err) == govern.CodeNotFound || err == nil && !reach.Includes(profile) {
 			return reach, govern.FieldErrorf(govern.CodeNotFound, "bot_profile_id", "%q is not a profile of this workspace and host", profileName)
 		}
-		return profile.Scope(), err
+		return profile.Scope().For(reach.HostTenant), err
 	}
 	return reach, nil
 }
 
-func profileCacheKey(key govern.Key, name string) string {
-	return strconv.FormatInt(key.Reach.WorkspaceID, 10) + "/" + name
+func profileCacheKey(reach govern.Scope, name string) string {
+	return strconv.FormatInt(reach.WorkspaceID, 10) + "/" + name
 }

@@ -1,28 +1,32 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/tonetify/govern/internal/govern"
 	"github.com/tonetify/govern/internal/postgres"
 )
 
-// CreateWorkspace makes a workspace, in the name of an operator.
-func (r *Registry) CreateWorkspace(ctx context.Context, operator, slug string) (workspace govern.Workspace, err error) {
-	if err := govern.CheckName("slug", slug); err != nil {
+// CreateWorkspace makes a workspace.
+func (r *Registry) CreateWorkspace(ctx context.Context, by govern.Key, slug string) (workspace govern.Workspace, err error) {
+	if err := cmp.Or(by.May(govern.ManageGovern), govern.CheckName("slug", slug)); err != nil {
 		return workspace, err
 	}
 	err = r.change(ctx, func(tx postgres.Tx) error {
 		if workspace, err = tx.InsertWorkspace(ctx, slug); err != nil {
 			return err
 		}
-		return tx.Audit(ctx, govern.Operator(workspace, operator).Did("workspace.create", slug, ""))
+		return tx.Audit(ctx, govern.Operator(workspace, by.Name).Did("workspace.create", slug, ""))
 	})
 	return workspace, err
 }
 
 // Workspaces lists every workspace.
-func (r *Registry) Workspaces(ctx context.Context) ([]govern.Workspace, error) {
+func (r *Registry) Workspaces(ctx context.Context, by govern.Key) ([]govern.Workspace, error) {
+	if err := by.May(govern.ManageGovern); err != nil {
+		return nil, err
+	}
 	return r.db.Workspaces(ctx)
 }
 

@@ -42,7 +42,7 @@ var meanings = map[govern.DiscrepancyKind]string{
 func Meaning(kind govern.DiscrepancyKind) string { return meanings[kind] }
 
 // OfEvent returns the entry for one fact or receipt.
-func OfEvent(e govern.Event) Entry {
+func OfEvent(e govern.Event, keys []govern.KeyName) Entry {
 	entry := Entry{At: e.RecordedAt, Kind: KindFact, Tone: facts[e.Status].tone, Headline: facts[e.Status].headline}
 	switch e.Outcome {
 	case govern.OutcomeSucceeded:
@@ -63,16 +63,20 @@ func OfEvent(e govern.Event) Entry {
 		Detail{"evidence", string(e.Evidence)},
 		Detail{"extra", string(e.Extra)},
 		Detail{"omitted", omitted},
-		Detail{"writer", writer(e)},
+		Detail{"writer", writer(e, keys)},
 	)
 }
 
 // writer names who vouches for an event, unless it is Govern acting alone.
-func writer(e govern.Event) string {
+func writer(e govern.Event, keys []govern.KeyName) string {
 	if e.KeyID == nil {
 		return ""
 	}
-	return fmt.Sprintf("%s, with key %s", e.Writer, e.KeyID)
+	key := govern.KeyName{KeyID: *e.KeyID}
+	if i := slices.IndexFunc(keys, func(k govern.KeyName) bool { return k.KeyID == key.KeyID }); i >= 0 {
+		key = keys[i]
+	}
+	return fmt.Sprintf("%s, with %s", e.Writer, key)
 }
 
 func attemptEntry(a govern.Attempt) Entry {

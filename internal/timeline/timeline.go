@@ -91,7 +91,7 @@ func Of(trace *govern.Trace) []Entry {
 		slices.SortStableFunc(gap, func(a, b Entry) int { return a.At.Compare(b.At) })
 		entries = append(entries, gap...)
 		if i < len(events) {
-			entries = append(entries, OfEvent(events[i]))
+			entries = append(entries, OfEvent(events[i], trace.Keys))
 		}
 	}
 	return entries

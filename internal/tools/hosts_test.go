@@ -40,7 +40,7 @@ func (s shop) say(body string) {
 }
 
 func (s shop) rotateTo(key string) error {
-	_, err := s.App.Registry.RotateKey(s.T.Context(), s.Operator, "shop", "key", key, time.Hour)
+	_, err := s.App.Registry.RotateSinkKey(s.T.Context(), s.Operator, "shop", "key", key, time.Hour)
 	return err
 }
 

@@ -2,6 +2,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
@@ -45,12 +46,16 @@ func New(db *postgres.DB, r *registry.Registry, client *hostcall.Client, maxInFl
 
 // Call makes one POST to a profile's tool. It holds no connection to the database meanwhile.
 func (s *Service) Call(ctx context.Context, key govern.Key, profileName, tool string, request govern.ToolRequest) (Result, error) {
+	if err := cmp.Or(key.May(govern.CallTools), key.MayActFor(request.RuntimeContext.HostTenant)); err != nil {
+		return Result{}, err
+	}
 	place, endpoint, err := s.find(ctx, key, profileName, tool)
 	if err != nil {
 		return Result{}, err
 	}
 	call := govern.ToolCall{
-		ID: govern.NewID(), Scope: place, Tool: tool, Version: endpoint.Binding.Version, KeyID: key.ID, Outcome: govern.ToolUnfinished,
+		ID: govern.NewID(), Scope: place, HostTenant: request.RuntimeContext.HostTenant,
+		Tool: tool, Version: endpoint.Binding.Version, KeyID: key.ID, Outcome: govern.ToolUnfinished,
 	}
 	body, err := request.Render(call.ID, endpoint.Binding)
 	if err != nil {
@@ -82,20 +87,20 @@ func (s *Service) Call(ctx context.Context, key govern.Key, profileName, tool st
 	return result(call, reply)
 }
 
-// Calls lists the workspace's tool calls, newest first.
+// Calls lists the tool calls in the key's reach, newest first.
 func (s *Service) Calls(ctx context.Context, by govern.Key, paging govern.Paging) (page govern.Page[govern.ToolCall], _ error) {
 	size, below, err := paging.Bounds()
-	if err != nil {
+	if err = cmp.Or(by.May(govern.ReadToolCalls), err); err != nil {
 		return page, err
 	}
-	calls, err := s.db.ToolCalls(ctx, by.Reach.WorkspaceID, below, size+1)
+	calls, err := s.db.ToolCalls(ctx, by.Reach, below, size+1)
 	return govern.PageOf(calls, size, func(c govern.ToolCall) uuid.UUID { return c.ID }), err
 }
 
 func (s *Service) find(ctx context.Context, key govern.Key, profileName, tool string) (govern.Scope, *registry.Endpoint, error) {
 	ctx, cancel := context.WithTimeout(ctx, batch.Timeout)
 	defer cancel()
-	profile, err := s.registry.CachedProfile(ctx, key, profileName)
+	profile, err := s.registry.CachedProfile(ctx, key.Reach, profileName)
 	if err != nil {
 		return govern.Scope{}, nil, err
 	}

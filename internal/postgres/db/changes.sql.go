@@ -14,54 +14,56 @@ import (
 
 const storeChanges = `-- name: StoreChanges :one
 WITH job_form AS (
-    SELECT $1::text AS kind, $2::text AS queue_prefix, $3::smallint AS max_attempts,
-        current_schema() || '.' || $4::text AS channel, $5::text AS notice
+    SELECT $4::text AS kind, $5::text AS queue_prefix, $6::smallint AS max_attempts,
+        current_schema() || '.' || $7::text AS channel, $8::text AS notice
 ), sent_states AS (
-    SELECT unnest($6::uuid[]) AS proposal_id, unnest($7::bigint[]) AS workspace_id,
-        unnest($8::bigint[]) AS host_id, unnest($9::bigint[]) AS old_job_id, unnest($10::boolean[]) AS requeue,
-        unnest($11::timestamptz[]) AS give_up_at, unnest($12::timestamptz[]) AS next_attempt_at,
-        unnest($13::timestamptz[]) AS last_attempt_at, unnest($14::timestamptz[]) AS due_at,
-        unnest($15::integer[]) AS attempts, unnest($16::integer[]) AS failures,
-        unnest($17::boolean[]) AS redelivered, unnest($18::boolean[]) AS has_permits,
-        unnest($19::boolean[]) AS has_discrepancies, unnest($20::text[]) AS status,
-        unnest($21::text[]) AS delivery_state, unnest($22::text[]) AS host_ref,
-        unnest($23::text[]) AS last_error, unnest($24::text[]) AS open_discrepancies,
-        unnest($25::bytea[]) AS summary
+    SELECT unnest($9::uuid[]) AS proposal_id, unnest($10::bigint[]) AS workspace_id,
+        unnest($11::bigint[]) AS host_id, unnest($12::bigint[]) AS old_job_id, unnest($13::boolean[]) AS requeue,
+        unnest($14::timestamptz[]) AS give_up_at, unnest($15::timestamptz[]) AS next_attempt_at,
+        unnest($16::timestamptz[]) AS last_attempt_at, unnest($17::timestamptz[]) AS due_at,
+        unnest($18::integer[]) AS attempts, unnest($19::integer[]) AS failures,
+        unnest($20::boolean[]) AS redelivered, unnest($21::boolean[]) AS has_permits,
+        unnest($22::boolean[]) AS has_discrepancies, unnest($23::text[]) AS status,
+        unnest($24::text[]) AS delivery_state, unnest($25::text[]) AS host_ref,
+        unnest($26::text[]) AS last_error, unnest($27::text[]) AS open_discrepancies,
+        unnest($28::bytea[]) AS summary
 ), sent_events AS (
-    SELECT unnest($26::uuid[]) AS proposal_id, unnest($27::bigint[]) AS workspace_id,
-        unnest($28::bigint[]) AS host_id, unnest($29::bigint[]) AS profile_id,
-        unnest($30::timestamptz[]) AS recorded_at, unnest($31::integer[]) AS sequence,
-        unnest($32::uuid[]) AS key_id, unnest($33::uuid[]) AS permit_id,
-        unnest($34::text[]) AS status, unnest($35::text[]) AS outcome,
-        unnest($36::text[]) AS writer, unnest($37::text[]) AS idempotency_key,
-        unnest($38::bytea[]) AS detail
+    SELECT unnest($29::uuid[]) AS proposal_id, unnest($30::bigint[]) AS workspace_id,
+        unnest($31::bigint[]) AS host_id, unnest($32::bigint[]) AS profile_id,
+        unnest($33::text[]) AS host_tenant,
+        unnest($34::timestamptz[]) AS recorded_at, unnest($35::integer[]) AS sequence,
+        unnest($36::uuid[]) AS key_id, unnest($37::uuid[]) AS permit_id,
+        unnest($38::text[]) AS status, unnest($39::text[]) AS outcome,
+        unnest($40::text[]) AS writer, unnest($41::text[]) AS idempotency_key,
+        unnest($42::bytea[]) AS detail
 ), new_attempts AS (
     INSERT INTO attempts (proposal_id, started_at, number, duration_ms, status_code, error, reply)
-    SELECT unnest($39::uuid[]), unnest($40::timestamptz[]),
-        unnest($41::integer[]), unnest($42::integer[]),
-        unnest($43::integer[]), unnest($44::text[]), unnest($45::text[])
+    SELECT unnest($43::uuid[]), unnest($44::timestamptz[]),
+        unnest($45::integer[]), unnest($46::integer[]),
+        unnest($47::integer[]), unnest($48::text[]), unnest($49::text[])
 ), sent_drafts AS (
     -- The bodies are the last parameter, so that no buffer which holds them has to grow again.
-    SELECT unnest($46::uuid[]) AS id, unnest($47::bigint[]) AS workspace_id,
-        unnest($48::bigint[]) AS host_id, unnest($49::bigint[]) AS host_version,
-        unnest($50::bigint[]) AS profile_id, unnest($51::timestamptz[]) AS expires_at,
-        unnest($52::boolean[]) AS permit_required, unnest($53::text[]) AS expiry_writer,
-        unnest($54::text[]) AS kind, unnest($55::text[]) AS host_tenant,
-        unnest($56::text[]) AS idempotency_key, unnest($57::text[]) AS title,
-        unnest($58::text[]) AS trace_parent, unnest($59::text[]) AS asked_expiry,
-        unnest($60::bytea[]) AS metadata, unnest($61::bytea[]) AS body
+    SELECT unnest($1::uuid[]) AS id, unnest($50::bigint[]) AS workspace_id,
+        unnest($2::bigint[]) AS host_id, unnest($3::bigint[]) AS host_version,
+        unnest($51::bigint[]) AS profile_id, unnest($52::timestamptz[]) AS expires_at,
+        unnest($53::boolean[]) AS permit_required, unnest($54::text[]) AS expiry_writer,
+        unnest($55::text[]) AS kind, unnest($56::text[]) AS host_tenant,
+        unnest($57::text[]) AS idempotency_key, unnest($58::text[]) AS title,
+        unnest($59::text[]) AS trace_parent, unnest($60::text[]) AS asked_expiry,
+        unnest($61::uuid[]) AS created_by,
+        unnest($62::bytea[]) AS metadata, unnest($63::bytea[]) AS body
 ), new_proposals AS (
     INSERT INTO proposals (
         id, workspace_id, host_id, profile_id, expires_at, permit_required, expiry_writer, kind,
-        host_tenant, idempotency_key, title, trace_parent, asked_expiry, metadata, body)
+        host_tenant, idempotency_key, title, trace_parent, asked_expiry, created_by, metadata, body)
     SELECT d.id, d.workspace_id, d.host_id, d.profile_id, d.expires_at, d.permit_required, d.expiry_writer, d.kind,
-        d.host_tenant, d.idempotency_key, d.title, d.trace_parent, d.asked_expiry, d.metadata, d.body
+        d.host_tenant, d.idempotency_key, d.title, d.trace_parent, d.asked_expiry, d.created_by, d.metadata, d.body
     FROM sent_drafts d
     WHERE d.host_version = (SELECT h.version FROM hosts h WHERE h.id = d.host_id)
     ON CONFLICT (workspace_id, idempotency_key, host_id, host_tenant) DO NOTHING
     RETURNING proposals.id
 ), refused AS (
-    SELECT ARRAY(SELECT unnest($46::uuid[]) EXCEPT SELECT id FROM new_proposals) AS ids
+    SELECT ARRAY(SELECT unnest($1::uuid[]) EXCEPT SELECT id FROM new_proposals) AS ids
 ), changed AS (
     SELECT s.proposal_id, s.workspace_id, s.host_id, s.old_job_id, s.requeue, s.give_up_at, s.next_attempt_at, s.last_attempt_at, s.due_at, s.attempts, s.failures, s.redelivered, s.has_permits, s.has_discrepancies, s.status, s.delivery_state, s.host_ref, s.last_error, s.open_discrepancies, s.summary, CASE WHEN s.requeue THEN nextval('river_job_id_seq') ELSE s.old_job_id END AS job_id
     FROM sent_states s WHERE s.proposal_id <> ALL((SELECT ids FROM refused)::uuid[])
@@ -92,18 +94,25 @@ WITH job_form AS (
         pruned = proposal_states.pruned AND proposal_states.attempts = excluded.attempts
 ), new_events AS (
     INSERT INTO events (
-        proposal_id, workspace_id, host_id, profile_id, position, recorded_at, sequence,
+        proposal_id, workspace_id, host_id, profile_id, host_tenant, position, recorded_at, sequence,
         key_id, permit_id, status, outcome, writer, idempotency_key, detail)
-    SELECT e.proposal_id, e.workspace_id, e.host_id, e.profile_id,
+    SELECT e.proposal_id, e.workspace_id, e.host_id, e.profile_id, e.host_tenant,
         (SELECT base + pg_current_xact_id()::text::bigint FROM feed_origin WHERE only_row), e.recorded_at, e.sequence,
         nullif(e.key_id, '00000000-0000-0000-0000-000000000000'), nullif(e.permit_id, '00000000-0000-0000-0000-000000000000'),
         e.status, e.outcome, e.writer, e.idempotency_key, e.detail
     FROM sent_events e WHERE e.proposal_id <> ALL((SELECT ids FROM refused)::uuid[])
 )
-SELECT ids::uuid[] FROM refused
+SELECT ids::uuid[] AS refused, (CASE WHEN ids <> '{}' THEN ARRAY(
+    SELECT d.id FROM (
+        SELECT unnest($1::uuid[]) AS id, unnest($2::bigint[]) AS host_id, unnest($3::bigint[]) AS host_version
+    ) d WHERE d.host_version <> (SELECT h.version FROM hosts h WHERE h.id = d.host_id)) END)::uuid[] AS outdated
+FROM refused
 `
 
 type StoreChangesParams struct {
+	DraftID             []uuid.UUID
+	DraftHostID         []int64
+	DraftHostVersion    []int64
 	JobKind             string
 	QueuePrefix         string
 	MaxJobFaults        int16
@@ -133,6 +142,7 @@ type StoreChangesParams struct {
 	EventWorkspaceID    []int64
 	EventHostID         []int64
 	EventProfileID      []int64
+	EventHostTenant     []string
 	EventRecordedAt     []time.Time
 	EventSequence       []int32
 	EventKeyID          []uuid.UUID
@@ -149,10 +159,7 @@ type StoreChangesParams struct {
 	AttemptStatusCode   []int32
 	AttemptError        []string
 	AttemptReply        []string
-	DraftID             []uuid.UUID
 	DraftWorkspaceID    []int64
-	DraftHostID         []int64
-	DraftHostVersion    []int64
 	DraftProfileID      []int64
 	DraftExpiresAt      []time.Time
 	DraftPermitRequired []bool
@@ -163,15 +170,24 @@ type StoreChangesParams struct {
 	DraftTitle          []string
 	DraftTraceParent    []string
 	DraftAskedExpiry    []string
+	DraftCreatedBy      []uuid.UUID
 	DraftMetadata       [][]byte
 	DraftBody           [][]byte
 }
 
-// One statement, so that a write takes one round trip. It returns the drafts that it refused: those whose
-// key is taken, or whose host changed after they were admitted. Nothing of theirs is stored.
+type StoreChangesRow struct {
+	Refused  []uuid.UUID
+	Outdated []uuid.UUID
+}
+
+// One statement, so that a write takes one round trip. It returns the drafts that it refused, of which nothing
+// is stored, and those among them whose host changed after they were admitted. The others' keys are taken.
 // An array cannot hold Go's zero time or zero id as null, so nullif turns them into it.
-func (q *Queries) StoreChanges(ctx context.Context, arg StoreChangesParams) ([]uuid.UUID, error) {
+func (q *Queries) StoreChanges(ctx context.Context, arg StoreChangesParams) (StoreChangesRow, error) {
 	row := q.db.QueryRow(ctx, storeChanges,
+		arg.DraftID,
+		arg.DraftHostID,
+		arg.DraftHostVersion,
 		arg.JobKind,
 		arg.QueuePrefix,
 		arg.MaxJobFaults,
@@ -201,6 +217,7 @@ func (q *Queries) StoreChanges(ctx context.Context, arg StoreChangesParams) ([]u
 		arg.EventWorkspaceID,
 		arg.EventHostID,
 		arg.EventProfileID,
+		arg.EventHostTenant,
 		arg.EventRecordedAt,
 		arg.EventSequence,
 		arg.EventKeyID,
@@ -217,10 +234,7 @@ func (q *Queries) StoreChanges(ctx context.Context, arg StoreChangesParams) ([]u
 		arg.AttemptStatusCode,
 		arg.AttemptError,
 		arg.AttemptReply,
-		arg.DraftID,
 		arg.DraftWorkspaceID,
-		arg.DraftHostID,
-		arg.DraftHostVersion,
 		arg.DraftProfileID,
 		arg.DraftExpiresAt,
 		arg.DraftPermitRequired,
@@ -231,10 +245,11 @@ func (q *Queries) StoreChanges(ctx context.Context, arg StoreChangesParams) ([]u
 		arg.DraftTitle,
 		arg.DraftTraceParent,
 		arg.DraftAskedExpiry,
+		arg.DraftCreatedBy,
 		arg.DraftMetadata,
 		arg.DraftBody,
 	)
-	var ids []uuid.UUID
-	err := row.Scan(&ids)
-	return ids, err
+	var i StoreChangesRow
+	err := row.Scan(&i.Refused, &i.Outdated)
+	return i, err
 }

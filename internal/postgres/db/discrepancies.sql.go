@@ -13,7 +13,7 @@ import (
 )
 
 const discrepanciesOf = `-- name: DiscrepanciesOf :many
-SELECT id, proposal_id, workspace_id, host_id, profile_id, kind, permit_id, opened_at, closed_at, resolved_by, note FROM discrepancies WHERE proposal_id = ANY($1::uuid[]) ORDER BY proposal_id, id
+SELECT id, proposal_id, workspace_id, host_id, profile_id, kind, permit_id, opened_at, closed_at, resolved_by, note, host_tenant FROM discrepancies WHERE proposal_id = ANY($1::uuid[]) ORDER BY proposal_id, id
 `
 
 func (q *Queries) DiscrepanciesOf(ctx context.Context, ids []uuid.UUID) ([]Discrepancy, error) {
@@ -37,6 +37,7 @@ func (q *Queries) DiscrepanciesOf(ctx context.Context, ids []uuid.UUID) ([]Discr
 			&i.ClosedAt,
 			&i.ResolvedBy,
 			&i.Note,
+			&i.HostTenant,
 		); err != nil {
 			return nil, err
 		}
@@ -49,7 +50,7 @@ func (q *Queries) DiscrepanciesOf(ctx context.Context, ids []uuid.UUID) ([]Discr
 }
 
 const discrepancy = `-- name: Discrepancy :one
-SELECT id, proposal_id, workspace_id, host_id, profile_id, kind, permit_id, opened_at, closed_at, resolved_by, note FROM discrepancies WHERE id = $1 AND workspace_id = $2
+SELECT id, proposal_id, workspace_id, host_id, profile_id, kind, permit_id, opened_at, closed_at, resolved_by, note, host_tenant FROM discrepancies WHERE id = $1 AND workspace_id = $2
 `
 
 func (q *Queries) Discrepancy(ctx context.Context, iD uuid.UUID, workspaceID int64) (Discrepancy, error) {
@@ -67,15 +68,17 @@ func (q *Queries) Discrepancy(ctx context.Context, iD uuid.UUID, workspaceID int
 		&i.ClosedAt,
 		&i.ResolvedBy,
 		&i.Note,
+		&i.HostTenant,
 	)
 	return i, err
 }
 
 const openDiscrepancies = `-- name: OpenDiscrepancies :many
-SELECT id, proposal_id, workspace_id, host_id, profile_id, kind, permit_id, opened_at, closed_at, resolved_by, note FROM discrepancies
+SELECT id, proposal_id, workspace_id, host_id, profile_id, kind, permit_id, opened_at, closed_at, resolved_by, note, host_tenant FROM discrepancies
 WHERE closed_at IS NULL AND workspace_id = $1 AND id < $2
     AND $3::bigint IN (0, host_id) AND $4::bigint IN (0, profile_id)
-ORDER BY id DESC LIMIT $5::integer
+    AND ($5::text = '' OR host_tenant = $5)
+ORDER BY id DESC LIMIT $6::integer
 `
 
 type OpenDiscrepanciesParams struct {
@@ -83,6 +86,7 @@ type OpenDiscrepanciesParams struct {
 	Below       uuid.UUID
 	HostID      int64
 	ProfileID   int64
+	HostTenant  string
 	MaxRows     int32
 }
 
@@ -92,6 +96,7 @@ func (q *Queries) OpenDiscrepancies(ctx context.Context, arg OpenDiscrepanciesPa
 		arg.Below,
 		arg.HostID,
 		arg.ProfileID,
+		arg.HostTenant,
 		arg.MaxRows,
 	)
 	if err != nil {
@@ -113,6 +118,7 @@ func (q *Queries) OpenDiscrepancies(ctx context.Context, arg OpenDiscrepanciesPa
 			&i.ClosedAt,
 			&i.ResolvedBy,
 			&i.Note,
+			&i.HostTenant,
 		); err != nil {
 			return nil, err
 		}
@@ -125,11 +131,11 @@ func (q *Queries) OpenDiscrepancies(ctx context.Context, arg OpenDiscrepanciesPa
 }
 
 const storeDiscrepancies = `-- name: StoreDiscrepancies :exec
-INSERT INTO discrepancies (id, proposal_id, workspace_id, host_id, profile_id, kind, permit_id, opened_at, closed_at, resolved_by, note)
+INSERT INTO discrepancies (id, proposal_id, workspace_id, host_id, profile_id, host_tenant, kind, permit_id, opened_at, closed_at, resolved_by, note)
 SELECT unnest($1::uuid[]), unnest($2::uuid[]), unnest($3::bigint[]),
-    unnest($4::bigint[]), unnest($5::bigint[]), unnest($6::text[]),
-    nullif(unnest($7::uuid[]), '00000000-0000-0000-0000-000000000000'), unnest($8::timestamptz[]),
-    nullif(unnest($9::timestamptz[]), '0001-01-01 00:00:00+00'), unnest($10::text[]), unnest($11::text[])
+    unnest($4::bigint[]), unnest($5::bigint[]), unnest($6::text[]), unnest($7::text[]),
+    nullif(unnest($8::uuid[]), '00000000-0000-0000-0000-000000000000'), unnest($9::timestamptz[]),
+    nullif(unnest($10::timestamptz[]), '0001-01-01 00:00:00+00'), unnest($11::text[]), unnest($12::text[])
 ON CONFLICT (id) DO UPDATE SET closed_at = excluded.closed_at, resolved_by = excluded.resolved_by, note = excluded.note
 `
 
@@ -139,6 +145,7 @@ type StoreDiscrepanciesParams struct {
 	WorkspaceID []int64
 	HostID      []int64
 	ProfileID   []int64
+	HostTenant  []string
 	Kind        []string
 	PermitID    []uuid.UUID
 	OpenedAt    []time.Time
@@ -154,6 +161,7 @@ func (q *Queries) StoreDiscrepancies(ctx context.Context, arg StoreDiscrepancies
 		arg.WorkspaceID,
 		arg.HostID,
 		arg.ProfileID,
+		arg.HostTenant,
 		arg.Kind,
 		arg.PermitID,
 		arg.OpenedAt,

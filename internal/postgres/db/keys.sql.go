@@ -27,35 +27,44 @@ func (q *Queries) EndKey(ctx context.Context, seconds float64, iD uuid.UUID, wor
 }
 
 const insertKey = `-- name: InsertKey :exec
-INSERT INTO api_keys (id, workspace_id, hash, name, role, host_id, profile_id, writers, tools, created_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+WITH new_key AS (
+    INSERT INTO api_keys (id, workspace_id, name, email, role, host_id, profile_id, host_tenant, writers, tools, created_at, expires_at, ends_at)
+    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $12)
+)
+INSERT INTO key_secrets (hash, key_id) VALUES ($13, $1)
 `
 
 type InsertKeyParams struct {
-	ID          uuid.UUID
+	KeyID       uuid.UUID
 	WorkspaceID int64
-	Hash        []byte
 	Name        string
+	Email       string
 	Role        string
 	HostID      *int64
 	ProfileID   *int64
+	HostTenant  string
 	Writers     []string
 	Tools       []string
 	CreatedAt   time.Time
+	ExpiresAt   *time.Time
+	Hash        []byte
 }
 
 func (q *Queries) InsertKey(ctx context.Context, arg InsertKeyParams) error {
 	_, err := q.db.Exec(ctx, insertKey,
-		arg.ID,
+		arg.KeyID,
 		arg.WorkspaceID,
-		arg.Hash,
 		arg.Name,
+		arg.Email,
 		arg.Role,
 		arg.HostID,
 		arg.ProfileID,
+		arg.HostTenant,
 		arg.Writers,
 		arg.Tools,
 		arg.CreatedAt,
+		arg.ExpiresAt,
+		arg.Hash,
 	)
 	return err
 }
@@ -80,46 +89,118 @@ func (q *Queries) KeepKey(ctx context.Context, id uuid.UUID) error {
 	return err
 }
 
-const keys = `-- name: Keys :many
-SELECT k.id, k.workspace_id, k.hash, k.name, k.role, k.host_id, k.profile_id, k.writers, k.tools, k.created_at, k.ends_at, w.slug AS workspace, h.name AS host, p.name AS profile
-FROM api_keys k JOIN workspaces w ON w.id = k.workspace_id
-    LEFT JOIN hosts h ON h.id = k.host_id LEFT JOIN profiles p ON p.id = k.profile_id
-WHERE k.hash = $1 OR k.workspace_id = $2
-ORDER BY k.id
+const keyByHash = `-- name: KeyByHash :one
+SELECT k.id, k.workspace_id, k.name, k.role, k.host_id, k.profile_id, k.writers, k.tools, k.created_at, k.ends_at, k.host_tenant, k.email, k.expires_at, k.workspace, k.host, k.profile, k.of_sink, s.ends_at AS secret_ends_at, coalesce(least(k.ends_at, s.ends_at) > now(), true)::boolean AS live
+FROM key_secrets s JOIN named_keys k ON k.id = s.key_id WHERE s.hash = $1
 `
 
-type KeysRow struct {
-	ApiKey    ApiKey
-	Workspace string
-	Host      *string
-	Profile   *string
+type KeyByHashRow struct {
+	NamedKey     NamedKey
+	SecretEndsAt *time.Time
+	Live         bool
 }
 
-// By hash or by workspace: the caller gives one, and null for the other.
-func (q *Queries) Keys(ctx context.Context, hash []byte, workspaceID *int64) ([]KeysRow, error) {
-	rows, err := q.db.Query(ctx, keys, hash, workspaceID)
+func (q *Queries) KeyByHash(ctx context.Context, hash []byte) (KeyByHashRow, error) {
+	row := q.db.QueryRow(ctx, keyByHash, hash)
+	var i KeyByHashRow
+	err := row.Scan(
+		&i.NamedKey.ID,
+		&i.NamedKey.WorkspaceID,
+		&i.NamedKey.Name,
+		&i.NamedKey.Role,
+		&i.NamedKey.HostID,
+		&i.NamedKey.ProfileID,
+		&i.NamedKey.Writers,
+		&i.NamedKey.Tools,
+		&i.NamedKey.CreatedAt,
+		&i.NamedKey.EndsAt,
+		&i.NamedKey.HostTenant,
+		&i.NamedKey.Email,
+		&i.NamedKey.ExpiresAt,
+		&i.NamedKey.Workspace,
+		&i.NamedKey.Host,
+		&i.NamedKey.Profile,
+		&i.NamedKey.OfSink,
+		&i.SecretEndsAt,
+		&i.Live,
+	)
+	return i, err
+}
+
+const keyNames = `-- name: KeyNames :many
+SELECT id, name FROM api_keys WHERE id IN (SELECT key_id FROM events WHERE proposal_id = $1) ORDER BY id
+`
+
+type KeyNamesRow struct {
+	ID   uuid.UUID
+	Name string
+}
+
+func (q *Queries) KeyNames(ctx context.Context, proposalID uuid.UUID) ([]KeyNamesRow, error) {
+	rows, err := q.db.Query(ctx, keyNames, proposalID)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []KeysRow
+	var items []KeyNamesRow
 	for rows.Next() {
-		var i KeysRow
+		var i KeyNamesRow
+		if err := rows.Scan(&i.ID, &i.Name); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const keys = `-- name: Keys :many
+SELECT id, workspace_id, name, role, host_id, profile_id, writers, tools, created_at, ends_at, host_tenant, email, expires_at, workspace, host, profile, of_sink FROM named_keys
+WHERE workspace_id = $1 AND id < $2 AND ($3::uuid IS NULL OR id = $3)
+ORDER BY id DESC LIMIT $4::integer
+`
+
+type KeysParams struct {
+	WorkspaceID int64
+	Below       uuid.UUID
+	ID          *uuid.UUID
+	MaxRows     int32
+}
+
+func (q *Queries) Keys(ctx context.Context, arg KeysParams) ([]NamedKey, error) {
+	rows, err := q.db.Query(ctx, keys,
+		arg.WorkspaceID,
+		arg.Below,
+		arg.ID,
+		arg.MaxRows,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []NamedKey
+	for rows.Next() {
+		var i NamedKey
 		if err := rows.Scan(
-			&i.ApiKey.ID,
-			&i.ApiKey.WorkspaceID,
-			&i.ApiKey.Hash,
-			&i.ApiKey.Name,
-			&i.ApiKey.Role,
-			&i.ApiKey.HostID,
-			&i.ApiKey.ProfileID,
-			&i.ApiKey.Writers,
-			&i.ApiKey.Tools,
-			&i.ApiKey.CreatedAt,
-			&i.ApiKey.EndsAt,
+			&i.ID,
+			&i.WorkspaceID,
+			&i.Name,
+			&i.Role,
+			&i.HostID,
+			&i.ProfileID,
+			&i.Writers,
+			&i.Tools,
+			&i.CreatedAt,
+			&i.EndsAt,
+			&i.HostTenant,
+			&i.Email,
+			&i.ExpiresAt,
 			&i.Workspace,
 			&i.Host,
 			&i.Profile,
+			&i.OfSink,
 		); err != nil {
 			return nil, err
 		}
@@ -131,40 +212,41 @@ func (q *Queries) Keys(ctx context.Context, hash []byte, workspaceID *int64) ([]
 	return items, nil
 }
 
-const liveKey = `-- name: LiveKey :one
-SELECT k.id, k.workspace_id, k.hash, k.name, k.role, k.host_id, k.profile_id, k.writers, k.tools, k.created_at, k.ends_at, w.slug AS workspace, h.name AS host, p.name AS profile
-FROM api_keys k JOIN workspaces w ON w.id = k.workspace_id
-    LEFT JOIN hosts h ON h.id = k.host_id LEFT JOIN profiles p ON p.id = k.profile_id
-WHERE k.hash = $1 AND (k.ends_at IS NULL OR k.ends_at > now())
+const liveHashes = `-- name: LiveHashes :many
+SELECT s.hash FROM key_secrets s JOIN api_keys k ON k.id = s.key_id
+WHERE s.hash = ANY($1::bytea[]) AND coalesce(least(k.ends_at, s.ends_at) > now(), true)
 `
 
-type LiveKeyRow struct {
-	ApiKey    ApiKey
-	Workspace string
-	Host      *string
-	Profile   *string
+func (q *Queries) LiveHashes(ctx context.Context, hashes [][]byte) ([][]byte, error) {
+	rows, err := q.db.Query(ctx, liveHashes, hashes)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items [][]byte
+	for rows.Next() {
+		var hash []byte
+		if err := rows.Scan(&hash); err != nil {
+			return nil, err
+		}
+		items = append(items, hash)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
-func (q *Queries) LiveKey(ctx context.Context, hash []byte) (LiveKeyRow, error) {
-	row := q.db.QueryRow(ctx, liveKey, hash)
-	var i LiveKeyRow
-	err := row.Scan(
-		&i.ApiKey.ID,
-		&i.ApiKey.WorkspaceID,
-		&i.ApiKey.Hash,
-		&i.ApiKey.Name,
-		&i.ApiKey.Role,
-		&i.ApiKey.HostID,
-		&i.ApiKey.ProfileID,
-		&i.ApiKey.Writers,
-		&i.ApiKey.Tools,
-		&i.ApiKey.CreatedAt,
-		&i.ApiKey.EndsAt,
-		&i.Workspace,
-		&i.Host,
-		&i.Profile,
-	)
-	return i, err
+const replaceSecret = `-- name: ReplaceSecret :exec
+WITH earlier AS (
+    UPDATE key_secrets SET ends_at = least(ends_at, now() + make_interval(secs => $3::float8)) WHERE key_id = $2
+)
+INSERT INTO key_secrets (hash, key_id) VALUES ($1, $2)
+`
+
+func (q *Queries) ReplaceSecret(ctx context.Context, hash []byte, keyID uuid.UUID, seconds float64) error {
+	_, err := q.db.Exec(ctx, replaceSecret, hash, keyID, seconds)
+	return err
 }
 
 const workspaceBySlug = `-- name: WorkspaceBySlug :one

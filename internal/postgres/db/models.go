@@ -10,20 +10,6 @@ import (
 	"github.com/google/uuid"
 )
 
-type ApiKey struct {
-	ID          uuid.UUID
-	WorkspaceID int64
-	Hash        []byte
-	Name        string
-	Role        string
-	HostID      *int64
-	ProfileID   *int64
-	Writers     []string
-	Tools       []string
-	CreatedAt   time.Time
-	EndsAt      *time.Time
-}
-
 type Attempt struct {
 	ProposalID uuid.UUID
 	StartedAt  time.Time
@@ -65,6 +51,7 @@ type Discrepancy struct {
 	ClosedAt    *time.Time
 	ResolvedBy  string
 	Note        string
+	HostTenant  string
 }
 
 type Grant struct {
@@ -90,6 +77,26 @@ type Host struct {
 	PermitExceptions []string
 }
 
+type NamedKey struct {
+	ID          uuid.UUID
+	WorkspaceID int64
+	Name        string
+	Role        string
+	HostID      *int64
+	ProfileID   *int64
+	Writers     []string
+	Tools       []string
+	CreatedAt   time.Time
+	EndsAt      *time.Time
+	HostTenant  string
+	Email       string
+	ExpiresAt   *time.Time
+	Workspace   string
+	Host        string
+	Profile     string
+	OfSink      bool
+}
+
 type Permit struct {
 	ID             uuid.UUID
 	ProposalID     uuid.UUID
@@ -112,6 +119,7 @@ type ToolCall struct {
 	DurationMS  int32
 	StatusCode  int32
 	Error       string
+	HostTenant  string
 }
 
 type Workspace struct {

@@ -15,12 +15,14 @@ import (
 const grants = `-- name: Grants :many
 SELECT g.id, g.workspace_id, g.host_id, g.profile_id, g.host_tenant, g.kinds, g.max_permits, g.used, g.expires_at, g.revoked_at, g.created_at, h.name AS host, p.name AS profile
 FROM grants g JOIN hosts h ON h.id = g.host_id LEFT JOIN profiles p ON p.id = g.profile_id
-WHERE g.workspace_id = $1 AND g.id < $2 AND ($3::uuid IS NULL OR g.id = $3)
-ORDER BY g.id DESC LIMIT $4::integer
+WHERE g.workspace_id = $1 AND $2::bigint IN (0, g.host_id)
+    AND g.id < $3 AND ($4::uuid IS NULL OR g.id = $4)
+ORDER BY g.id DESC LIMIT $5::integer
 `
 
 type GrantsParams struct {
 	WorkspaceID int64
+	HostID      int64
 	Below       uuid.UUID
 	ID          *uuid.UUID
 	MaxRows     int32
@@ -35,6 +37,7 @@ type GrantsRow struct {
 func (q *Queries) Grants(ctx context.Context, arg GrantsParams) ([]GrantsRow, error) {
 	rows, err := q.db.Query(ctx, grants,
 		arg.WorkspaceID,
+		arg.HostID,
 		arg.Below,
 		arg.ID,
 		arg.MaxRows,

@@ -13,14 +13,14 @@ import (
 )
 
 const feedLag = `-- name: FeedLag :one
-SELECT coalesce(extract(epoch FROM now() - min((
-    SELECT e.recorded_at FROM events e WHERE e.workspace_id = w.id AND e.position >= $1::bigint ORDER BY e.position LIMIT 1
+SELECT coalesce(extract(epoch FROM $1::timestamptz - min((
+    SELECT e.recorded_at FROM events e WHERE e.workspace_id = w.id AND e.position >= $2::bigint ORDER BY e.position LIMIT 1
 ))), 0)::float8 FROM workspaces w
 `
 
 // The age of the oldest event that is committed and that the feed may not show yet.
-func (q *Queries) FeedLag(ctx context.Context, horizon int64) (float64, error) {
-	row := q.db.QueryRow(ctx, feedLag, horizon)
+func (q *Queries) FeedLag(ctx context.Context, now time.Time, horizon int64) (float64, error) {
+	row := q.db.QueryRow(ctx, feedLag, now, horizon)
 	var column_1 float64
 	err := row.Scan(&column_1)
 	return column_1, err
@@ -30,7 +30,7 @@ const hostActivity = `-- name: HostActivity :many
 SELECT h.name, array_agg(extract(epoch FROM a.hour - $1::timestamptz)::integer / 3600)::integer[] AS hours,
     array_agg(a.delivered)::bigint[] AS delivered, array_agg(a.failed)::bigint[] AS failed
 FROM hosts h JOIN host_activity a ON a.host_id = h.id
-WHERE h.workspace_id = $2 AND a.hour >= $1::timestamptz
+WHERE h.workspace_id = $2 AND $3::bigint IN (0, h.id) AND a.hour >= $1::timestamptz
 GROUP BY h.id
 `
 
@@ -42,8 +42,8 @@ type HostActivityRow struct {
 }
 
 // One row for each host, since a thousand hosts have 24,000 hours between them.
-func (q *Queries) HostActivity(ctx context.Context, since time.Time, workspaceID int64) ([]HostActivityRow, error) {
-	rows, err := q.db.Query(ctx, hostActivity, since, workspaceID)
+func (q *Queries) HostActivity(ctx context.Context, since time.Time, workspaceID int64, hostID int64) ([]HostActivityRow, error) {
+	rows, err := q.db.Query(ctx, hostActivity, since, workspaceID, hostID)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +84,7 @@ FROM hosts h JOIN host_health hh ON hh.host_id = h.id
         SELECT o.host_id, count(*) AS open FROM discrepancies o
         WHERE o.closed_at IS NULL AND $2::bigint IN (-1, o.workspace_id) GROUP BY o.host_id
     ) d ON d.host_id = h.id
-WHERE $2::bigint IN (-1, h.workspace_id)
+WHERE $2::bigint IN (-1, h.workspace_id) AND $3::bigint IN (0, h.id)
 `
 
 type HostStatusesRow struct {
@@ -103,8 +103,8 @@ type HostStatusesRow struct {
 
 // For one workspace, or with -1 for all. Each host costs a few index lookups, and a count that stops at max_backlog.
 // BETWEEN keeps host_id in the order, which only the backlog's index gives: with = the planner may walk the primary key.
-func (q *Queries) HostStatuses(ctx context.Context, maxBacklog int32, workspaceID int64) ([]HostStatusesRow, error) {
-	rows, err := q.db.Query(ctx, hostStatuses, maxBacklog, workspaceID)
+func (q *Queries) HostStatuses(ctx context.Context, maxBacklog int32, workspaceID int64, hostID int64) ([]HostStatusesRow, error) {
+	rows, err := q.db.Query(ctx, hostStatuses, maxBacklog, workspaceID, hostID)
 	if err != nil {
 		return nil, err
 	}

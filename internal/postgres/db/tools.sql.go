@@ -12,10 +12,10 @@ import (
 )
 
 const storeToolCalls = `-- name: StoreToolCalls :exec
-INSERT INTO tool_calls (id, workspace_id, profile_id, key_id, tool, version, outcome, duration_ms, status_code, error)
-SELECT unnest($1::uuid[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::uuid[]),
-    unnest($5::text[]), unnest($6::text[]), unnest($7::text[]),
-    unnest($8::integer[]), unnest($9::integer[]), unnest($10::text[])
+INSERT INTO tool_calls (id, workspace_id, profile_id, host_tenant, key_id, tool, version, outcome, duration_ms, status_code, error)
+SELECT unnest($1::uuid[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::text[]),
+    unnest($5::uuid[]), unnest($6::text[]), unnest($7::text[]), unnest($8::text[]),
+    unnest($9::integer[]), unnest($10::integer[]), unnest($11::text[])
 ON CONFLICT (id) DO UPDATE SET
     outcome = excluded.outcome, duration_ms = excluded.duration_ms, status_code = excluded.status_code, error = excluded.error
 `
@@ -24,6 +24,7 @@ type StoreToolCallsParams struct {
 	ID          []uuid.UUID
 	WorkspaceID []int64
 	ProfileID   []int64
+	HostTenant  []string
 	KeyID       []uuid.UUID
 	Tool        []string
 	Version     []string
@@ -38,6 +39,7 @@ func (q *Queries) StoreToolCalls(ctx context.Context, arg StoreToolCallsParams) 
 		arg.ID,
 		arg.WorkspaceID,
 		arg.ProfileID,
+		arg.HostTenant,
 		arg.KeyID,
 		arg.Tool,
 		arg.Version,
@@ -50,11 +52,20 @@ func (q *Queries) StoreToolCalls(ctx context.Context, arg StoreToolCallsParams) 
 }
 
 const toolCalls = `-- name: ToolCalls :many
-SELECT c.id, c.workspace_id, c.profile_id, c.key_id, c.tool, c.version, c.outcome, c.duration_ms, c.status_code, c.error, h.name AS host, p.name AS profile
+SELECT c.id, c.workspace_id, c.profile_id, c.key_id, c.tool, c.version, c.outcome, c.duration_ms, c.status_code, c.error, c.host_tenant, h.name AS host, p.name AS profile
 FROM tool_calls c JOIN profiles p ON p.id = c.profile_id JOIN hosts h ON h.id = p.host_id
-WHERE c.workspace_id = $1 AND c.id < $2
-ORDER BY c.id DESC LIMIT $3::integer
+WHERE c.workspace_id = $1 AND c.id < $2 AND $3::bigint IN (0, p.host_id)
+    AND ($4::text = '' OR c.host_tenant = $4)
+ORDER BY c.id DESC LIMIT $5::integer
 `
+
+type ToolCallsParams struct {
+	WorkspaceID int64
+	Below       uuid.UUID
+	HostID      int64
+	HostTenant  string
+	MaxRows     int32
+}
 
 type ToolCallsRow struct {
 	ToolCall ToolCall
@@ -62,8 +73,14 @@ type ToolCallsRow struct {
 	Profile  string
 }
 
-func (q *Queries) ToolCalls(ctx context.Context, workspaceID int64, below uuid.UUID, maxRows int32) ([]ToolCallsRow, error) {
-	rows, err := q.db.Query(ctx, toolCalls, workspaceID, below, maxRows)
+func (q *Queries) ToolCalls(ctx context.Context, arg ToolCallsParams) ([]ToolCallsRow, error) {
+	rows, err := q.db.Query(ctx, toolCalls,
+		arg.WorkspaceID,
+		arg.Below,
+		arg.HostID,
+		arg.HostTenant,
+		arg.MaxRows,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -82,6 +99,7 @@ func (q *Queries) ToolCalls(ctx context.Context, workspaceID int64, below uuid.U
 			&i.ToolCall.DurationMS,
 			&i.ToolCall.StatusCode,
 			&i.ToolCall.Error,
+			&i.ToolCall.HostTenant,
 			&i.Host,
 			&i.Profile,
 		); err != nil {

@@ -1,6 +1,6 @@
 -- name: StoreChanges :one
--- One statement, so that a write takes one round trip. It returns the drafts that it refused: those whose
--- key is taken, or whose host changed after they were admitted. Nothing of theirs is stored.
+-- One statement, so that a write takes one round trip. It returns the drafts that it refused, of which nothing
+-- is stored, and those among them whose host changed after they were admitted. The others' keys are taken.
 -- An array cannot hold Go's zero time or zero id as null, so nullif turns them into it.
 WITH job_form AS (
     SELECT @job_kind::text AS kind, @queue_prefix::text AS queue_prefix, @max_job_faults::smallint AS max_attempts,
@@ -19,6 +19,7 @@ WITH job_form AS (
 ), sent_events AS (
     SELECT unnest(@event_proposal_id::uuid[]) AS proposal_id, unnest(@event_workspace_id::bigint[]) AS workspace_id,
         unnest(@event_host_id::bigint[]) AS host_id, unnest(@event_profile_id::bigint[]) AS profile_id,
+        unnest(@event_host_tenant::text[]) AS host_tenant,
         unnest(@event_recorded_at::timestamptz[]) AS recorded_at, unnest(@event_sequence::integer[]) AS sequence,
         unnest(@event_key_id::uuid[]) AS key_id, unnest(@event_permit_id::uuid[]) AS permit_id,
         unnest(@event_status::text[]) AS status, unnest(@event_outcome::text[]) AS outcome,
@@ -38,13 +39,14 @@ WITH job_form AS (
         unnest(@draft_kind::text[]) AS kind, unnest(@draft_host_tenant::text[]) AS host_tenant,
         unnest(@draft_idempotency_key::text[]) AS idempotency_key, unnest(@draft_title::text[]) AS title,
         unnest(@draft_trace_parent::text[]) AS trace_parent, unnest(@draft_asked_expiry::text[]) AS asked_expiry,
+        unnest(@draft_created_by::uuid[]) AS created_by,
         unnest(@draft_metadata::bytea[]) AS metadata, unnest(@draft_body::bytea[]) AS body
 ), new_proposals AS (
     INSERT INTO proposals (
         id, workspace_id, host_id, profile_id, expires_at, permit_required, expiry_writer, kind,
-        host_tenant, idempotency_key, title, trace_parent, asked_expiry, metadata, body)
+        host_tenant, idempotency_key, title, trace_parent, asked_expiry, created_by, metadata, body)
     SELECT d.id, d.workspace_id, d.host_id, d.profile_id, d.expires_at, d.permit_required, d.expiry_writer, d.kind,
-        d.host_tenant, d.idempotency_key, d.title, d.trace_parent, d.asked_expiry, d.metadata, d.body
+        d.host_tenant, d.idempotency_key, d.title, d.trace_parent, d.asked_expiry, d.created_by, d.metadata, d.body
     FROM sent_drafts d
     WHERE d.host_version = (SELECT h.version FROM hosts h WHERE h.id = d.host_id)
     ON CONFLICT (workspace_id, idempotency_key, host_id, host_tenant) DO NOTHING
@@ -81,12 +83,16 @@ WITH job_form AS (
         pruned = proposal_states.pruned AND proposal_states.attempts = excluded.attempts
 ), new_events AS (
     INSERT INTO events (
-        proposal_id, workspace_id, host_id, profile_id, position, recorded_at, sequence,
+        proposal_id, workspace_id, host_id, profile_id, host_tenant, position, recorded_at, sequence,
         key_id, permit_id, status, outcome, writer, idempotency_key, detail)
-    SELECT e.proposal_id, e.workspace_id, e.host_id, e.profile_id,
+    SELECT e.proposal_id, e.workspace_id, e.host_id, e.profile_id, e.host_tenant,
         (SELECT base + pg_current_xact_id()::text::bigint FROM feed_origin WHERE only_row), e.recorded_at, e.sequence,
         nullif(e.key_id, '00000000-0000-0000-0000-000000000000'), nullif(e.permit_id, '00000000-0000-0000-0000-000000000000'),
         e.status, e.outcome, e.writer, e.idempotency_key, e.detail
     FROM sent_events e WHERE e.proposal_id <> ALL((SELECT ids FROM refused)::uuid[])
 )
-SELECT ids::uuid[] FROM refused;
+SELECT ids::uuid[] AS refused, (CASE WHEN ids <> '{}' THEN ARRAY(
+    SELECT d.id FROM (
+        SELECT unnest(@draft_id::uuid[]) AS id, unnest(@draft_host_id::bigint[]) AS host_id, unnest(@draft_host_version::bigint[]) AS host_version
+    ) d WHERE d.host_version <> (SELECT h.version FROM hosts h WHERE h.id = d.host_id)) END)::uuid[] AS outdated
+FROM refused;

@@ -8,22 +8,33 @@ SELECT * FROM workspaces ORDER BY slug;
 SELECT * FROM workspaces WHERE slug = $1;
 
 -- name: InsertKey :exec
-INSERT INTO api_keys (id, workspace_id, hash, name, role, host_id, profile_id, writers, tools, created_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10);
+WITH new_key AS (
+    INSERT INTO api_keys (id, workspace_id, name, email, role, host_id, profile_id, host_tenant, writers, tools, created_at, expires_at, ends_at)
+    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $12)
+)
+INSERT INTO key_secrets (hash, key_id) VALUES ($13, $1);
 
 -- name: Keys :many
--- By hash or by workspace: the caller gives one, and null for the other.
-SELECT sqlc.embed(k), w.slug AS workspace, h.name AS host, p.name AS profile
-FROM api_keys k JOIN workspaces w ON w.id = k.workspace_id
-    LEFT JOIN hosts h ON h.id = k.host_id LEFT JOIN profiles p ON p.id = k.profile_id
-WHERE k.hash = sqlc.narg(hash) OR k.workspace_id = sqlc.narg(workspace_id)
-ORDER BY k.id;
+SELECT * FROM named_keys
+WHERE workspace_id = @workspace_id AND id < @below AND (sqlc.narg(id)::uuid IS NULL OR id = sqlc.narg(id))
+ORDER BY id DESC LIMIT @max_rows::integer;
 
--- name: LiveKey :one
-SELECT sqlc.embed(k), w.slug AS workspace, h.name AS host, p.name AS profile
-FROM api_keys k JOIN workspaces w ON w.id = k.workspace_id
-    LEFT JOIN hosts h ON h.id = k.host_id LEFT JOIN profiles p ON p.id = k.profile_id
-WHERE k.hash = $1 AND (k.ends_at IS NULL OR k.ends_at > now());
+-- name: KeyByHash :one
+SELECT sqlc.embed(k), s.ends_at AS secret_ends_at, coalesce(least(k.ends_at, s.ends_at) > now(), true)::boolean AS live
+FROM key_secrets s JOIN named_keys k ON k.id = s.key_id WHERE s.hash = $1;
+
+-- name: LiveHashes :many
+SELECT s.hash FROM key_secrets s JOIN api_keys k ON k.id = s.key_id
+WHERE s.hash = ANY(@hashes::bytea[]) AND coalesce(least(k.ends_at, s.ends_at) > now(), true);
+
+-- name: KeyNames :many
+SELECT id, name FROM api_keys WHERE id IN (SELECT key_id FROM events WHERE proposal_id = $1) ORDER BY id;
+
+-- name: ReplaceSecret :exec
+WITH earlier AS (
+    UPDATE key_secrets SET ends_at = least(ends_at, now() + make_interval(secs => @seconds::float8)) WHERE key_id = @key_id
+)
+INSERT INTO key_secrets (hash, key_id) VALUES (@hash, @key_id);
 
 -- name: EndKey :execrows
 -- A key's end can come sooner, never later.

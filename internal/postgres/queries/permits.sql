@@ -37,5 +37,6 @@ UPDATE grants SET revoked_at = now() WHERE id = $1 AND workspace_id = $2 AND rev
 -- name: Grants :many
 SELECT sqlc.embed(g), h.name AS host, p.name AS profile
 FROM grants g JOIN hosts h ON h.id = g.host_id LEFT JOIN profiles p ON p.id = g.profile_id
-WHERE g.workspace_id = @workspace_id AND g.id < @below AND (sqlc.narg(id)::uuid IS NULL OR g.id = sqlc.narg(id))
+WHERE g.workspace_id = @workspace_id AND @host_id::bigint IN (0, g.host_id)
+    AND g.id < @below AND (sqlc.narg(id)::uuid IS NULL OR g.id = sqlc.narg(id))
 ORDER BY g.id DESC LIMIT @max_rows::integer;

@@ -17,18 +17,18 @@ FROM hosts h JOIN host_health hh ON hh.host_id = h.id
         SELECT o.host_id, count(*) AS open FROM discrepancies o
         WHERE o.closed_at IS NULL AND @workspace_id::bigint IN (-1, o.workspace_id) GROUP BY o.host_id
     ) d ON d.host_id = h.id
-WHERE @workspace_id::bigint IN (-1, h.workspace_id);
+WHERE @workspace_id::bigint IN (-1, h.workspace_id) AND @host_id::bigint IN (0, h.id);
 
 -- name: HostActivity :many
 -- One row for each host, since a thousand hosts have 24,000 hours between them.
 SELECT h.name, array_agg(extract(epoch FROM a.hour - @since::timestamptz)::integer / 3600)::integer[] AS hours,
     array_agg(a.delivered)::bigint[] AS delivered, array_agg(a.failed)::bigint[] AS failed
 FROM hosts h JOIN host_activity a ON a.host_id = h.id
-WHERE h.workspace_id = @workspace_id AND a.hour >= @since::timestamptz
+WHERE h.workspace_id = @workspace_id AND @host_id::bigint IN (0, h.id) AND a.hour >= @since::timestamptz
 GROUP BY h.id;
 
 -- name: FeedLag :one
 -- The age of the oldest event that is committed and that the feed may not show yet.
-SELECT coalesce(extract(epoch FROM now() - min((
+SELECT coalesce(extract(epoch FROM sqlc.arg(now)::timestamptz - min((
     SELECT e.recorded_at FROM events e WHERE e.workspace_id = w.id AND e.position >= @horizon::bigint ORDER BY e.position LIMIT 1
 ))), 0)::float8 FROM workspaces w;
