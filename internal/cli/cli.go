@@ -40,7 +40,7 @@ type Terminal struct {
 }
 
 type root struct {
-	Workspace string           `help:"The workspace to act in. If left out: GOVERN_WORKSPACE, or else default." default:"${workspace}" placeholder:"SLUG"`
+	Workspace *string `help:"The workspace to act in. If left out: GOVERN_WORKSPACE, or else default." placeholder:"SLUG"`
 	JSON      bool             `help:"Print JSON, for scripts."`
 	Version   kong.VersionFlag `help:"Print the version."`
 
@@ -77,7 +77,7 @@ func Run(ctx context.Context, args []string, terminal Terminal) int {
 	parser := kong.Must(&flags,
 		kong.Name("govern"),
 		kong.Description("Operate Govern. Most commands need DATABASE_URL and GOVERN_ENCRYPTION_KEYS; `govern dev` needs nothing."),
-		kong.Vars{"version": "govern " + version.Version, "workspace": cmp.Or(strings.TrimSpace(terminal.Getenv("GOVERN_WORKSPACE")), govern.DefaultWorkspace)},
+		kong.Vars{"version": "govern " + version.Version},
 		kong.Writers(terminal.Out, terminal.Err),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.PostBuild(lendExamples),
@@ -94,7 +94,8 @@ func Run(ctx context.Context, args []string, terminal Terminal) int {
 		fmt.Fprintf(terminal.Err, "govern: %s\nSee `govern --help`.\n", printable(err.Error()))
 		return exitUsage
 	}
-	s := &session{Terminal: terminal, ctx: ctx, workspace: flags.Workspace, json: flags.JSON}
+	usual := cmp.Or(strings.TrimSpace(terminal.Getenv("GOVERN_WORKSPACE")), govern.DefaultWorkspace)
+	s := &session{Terminal: terminal, ctx: ctx, workspace: *cmp.Or(flags.Workspace, &usual), json: flags.JSON}
 	defer s.close()
 	if err := command.Run(s); err != nil {
 		for line := range strings.Lines(postgres.WithMend(err).Error()) {

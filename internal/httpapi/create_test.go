@@ -28,7 +28,7 @@ func TestCreateStoresTheProposalItsFactAndItsJob(t *testing.T) {
 	contains(t, created.Body, `"idempotency_key":"訂單 7","status":"proposed","kind":"退款","host":"shop","bot_profile_id":"shop"`,
 		`"runtime_context":{"organization_slug":"default","host_context":{},"host_organization_slug":null}`,
 		`"payload":{},"context_snapshot":{},"review_payload":{},"permit_required":false`,
-		`"metadata":{},"host_ref":null,"decision":null,"execution":null,"discrepancies":[],"delivery":{"state":"pending","attempts":0`)
+		`"metadata":{},"created_by":{"key_id":"`, `","name":""},"host_ref":null,"decision":null,"execution":null,"discrepancies":[],"delivery":{"state":"pending","attempts":0`)
 	equal(t, "the default lifetime", p.ExpiresAt.Sub(p.CreatedAt), 7*24*time.Hour)
 	equal(t, "what Location gives", env.Get(env.AgentKey, created.Header.Get("Location")).Body, created.Body)
 	equal(t, "facts", facts(env, p.ID), "proposed/tonetify")

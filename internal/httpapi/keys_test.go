@@ -26,13 +26,15 @@ func TestAKeyKeepsItsIdentityThroughRotationsUntilItIsRevoked(t *testing.T) {
 	t.Parallel()
 	env := governtest.NewWithoutWorker(t)
 	host := env.Host("shop", nil)
-	first := issuedIn(env.Post(env.AdminKey, keys, `{"role":"agent","name":"bot","tenant":"north","profile":"shop","email":"Mei@example.com","expires_in":3600}`), http.StatusCreated)
+	created := env.Post(env.AdminKey, keys, `{"role":"agent","name":"bot","tenant":"north","profile":"shop","email":"Mei@example.com","expires_in":3600}`)
+	first := issuedIn(created, http.StatusCreated)
 	equal(t, "its reach", []string{first.HostTenant, first.Profile, first.Email}, []string{"north", "shop", "Mei@example.com"})
 	equal(t, "its lifetime", first.ExpiresAt.Sub(first.CreatedAt), time.Hour)
 	id := idIn(env.Post(first.Token, proposals, host.ProposalBody()), http.StatusCreated)
 
-	second := issuedIn(env.Post(env.AdminKey, keys+"/"+first.ID.String()+"/rotate", `{"overlap":600}`), http.StatusOK)
-	equal(t, "the rotated key", second.Key, first.Key)
+	rotated := env.Post(env.AdminKey, keys+"/"+first.ID.String()+"/rotate", `{"overlap":600}`)
+	second := issuedIn(rotated, http.StatusOK)
+	equal(t, "the rotated key", strings.Replace(rotated.Body, second.Token, first.Token, 1), created.Body)
 	for _, token := range []string{first.Token, second.Token} {
 		// A new process has no memory of either.
 		env.Get(token, env.StartAPI()+proposals+"/"+id).Want(http.StatusOK)

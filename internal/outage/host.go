@@ -136,23 +136,27 @@ func (h *Host) Advance(now time.Time, longestAttempt time.Duration) {
 }
 
 // routeToWatch returns the route to hold when more than a few proposals have found the host unavailable since its
-// last delivery, but too few in any one scope. Nothing would be probed otherwise, so its return would go unnoticed.
-func (h *Host) routeToWatch() (worst *Streak) {
-	failed := 0
-	for _, s := range h.Streaks {
-		if s.State.Held() {
-			return nil
-		}
-		if s.Fixed == wholeRoute && !s.Since.Before(h.LastDelivery.At) {
-			if failed += s.Unavailable.firstAttempts(); worst == nil || len(s.Unavailable) > len(worst.Unavailable) {
-				worst = s
-			}
-		}
-	}
+// last delivery, but too few in any one scope. Its return would otherwise be noticed only by the slow checks.
+func (h *Host) routeToWatch() *Streak {
+	routes, failed := h.unanswered()
 	if failed <= MaxFaults {
 		return nil
 	}
-	return worst
+	return slices.MaxFunc(routes, func(a, b *Streak) int { return len(a.Unavailable) - len(b.Unavailable) })
+}
+
+// unanswered returns the routes on which new proposals have found the host unavailable since its last delivery,
+// and counts those proposals. While anything is held there are none, since its probes will notice a return.
+func (h *Host) unanswered() (routes []*Streak, failed int) {
+	if h.HoldsAny() {
+		return nil, 0
+	}
+	for _, s := range h.Streaks {
+		if n := s.Unavailable.firstAttempts(); n > 0 && s.Fixed == wholeRoute && !s.Since.Before(h.LastDelivery.At) {
+			routes, failed = append(routes, s), failed+n
+		}
+	}
+	return routes, failed
 }
 
 // Forget clears the quiet scopes that have none of the waiting proposals, as when they have all expired.
@@ -178,7 +182,8 @@ func (h *Host) Well() bool { return len(h.Streaks) == 0 && len(h.Recoveries) == 
 
 // Busy reports whether the host needs attention every second: it has probes to send or retries to make due, or soon may.
 func (h *Host) Busy() bool {
-	return len(h.Recoveries) > 0 || h.HoldsAny() || h.routeToWatch() != nil || slices.ContainsFunc(h.Streaks, (*Streak).accused)
+	_, unanswered := h.unanswered()
+	return len(h.Recoveries) > 0 || h.HoldsAny() || unanswered > 0 || slices.ContainsFunc(h.Streaks, (*Streak).accused)
 }
 
 // Down returns the oldest hold since whose first failure nothing at all has been delivered, or nil.

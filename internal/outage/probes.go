@@ -13,6 +13,9 @@ import (
 // MaxProbes is how many probes a host gets at a time, however many of its scopes are held.
 const MaxProbes = 3
 
+// checkAfter is the longest that a host is left alone when it has delivered nothing since a few proposals found it unavailable.
+const checkAfter = 10 * time.Second
+
 // Candidate is a waiting proposal that could be sent as a probe.
 type Candidate struct {
 	Route
@@ -53,7 +56,32 @@ func (h *Host) ChooseProbes(candidates []Candidate, now time.Time) (probes []Can
 	for _, hold := range holds {
 		probes = append(probes, h.chooseProbe(&hold.Turn, byHold[hold], now))
 	}
-	return probes
+	return append(probes, h.chooseCheck(candidates, now)...)
+}
+
+// chooseCheck brings one retry forward, now and then, when too few proposals have failed to hold anything. They may be
+// bad proposals, or all that a quiet host got while it was down, and then its return must not wait for an hour's backoff.
+// Once the host delivers anything while they fail, they are known to be bad, and keep their backoff.
+func (h *Host) chooseCheck(candidates []Candidate, now time.Time) []Candidate {
+	routes, _ := h.unanswered()
+	if slices.ContainsFunc(routes, func(s *Streak) bool { return now.Sub(s.LastFailure) < checkAfter || now.Sub(s.Turn.At) < checkAfter }) {
+		return nil
+	}
+	var check []Candidate
+	slices.SortFunc(routes, func(a, b *Streak) int { return a.Turn.At.Compare(b.Turn.At) })
+	for _, s := range routes {
+		for _, c := range candidates {
+			// Each check gives its proposal a higher job id, so the proposals of a route take turns.
+			if s.Covers(c.Route) && !h.AskedToWait(c.Route, now) && (check == nil || c.JobID < check[0].JobID) {
+				check = []Candidate{c}
+			}
+		}
+		if check != nil {
+			s.Turn.At = now
+			break
+		}
+	}
+	return check
 }
 
 // AskedToWait reports whether a Retry-After rules out even a probe on the route.

@@ -166,6 +166,25 @@ func TestQuietHostsReturnIsNoticedOnceSixProposalsWait(t *testing.T) {
 	})
 }
 
+func TestQuietHostsReturnIsNoticedHoweverFewProposalsWait(t *testing.T) {
+	forSeeds(t, 12, func(w *world) {
+		routes, waiting := w.someTraffic(), 1+w.IntN(outage.MaxFaults)
+		w.backoff, w.host = time.Hour, func(*proposal) answer { return answers503 }
+		for range waiting {
+			w.propose(w.route(routes), true)
+		}
+		w.run(time.Minute+time.Duration(w.IntN(10))*time.Second, nil)
+		if checks := w.requestsSince(start) - waiting; checks > 7 {
+			w.t.Errorf("the host got %d more requests in about a minute", checks)
+		}
+		w.host = func(*proposal) answer { return accepts }
+		w.run(15*time.Second, nil)
+		if len(w.waiting) > 0 {
+			w.t.Errorf("%d of %d proposals still wait", len(w.waiting), waiting)
+		}
+	})
+}
+
 func TestHostThatAsksToBeLeftAloneIsUntilItHasANewURL(t *testing.T) {
 	forSeeds(t, 8, func(w *world) {
 		arrivals := w.goDown(answers429)

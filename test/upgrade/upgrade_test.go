@@ -128,8 +128,14 @@ func TestUpgradeIsRefusedWhileReleasedProgramsRun(t *testing.T) {
 
 func TestFailedUpgradeChangesNothing(t *testing.T) {
 	t.Parallel()
+	t.Run("alone", func(t *testing.T) { failUpgrade(t, layout{role: "govern"}) })
+	t.Run("beside other tables", func(t *testing.T) { failUpgrade(t, layout{role: "govern", prepare: "CREATE TABLE customers ()"}) })
+}
+
+func failUpgrade(t *testing.T, database layout) {
+	t.Parallel()
 	fromEachRelease(t, func(t *testing.T, release version) {
-		h := fill(t, release, layout{role: "govern"})
+		h := fill(t, release, database)
 		before := h.read()
 		h.stop(h.api)
 		h.awaitSessionsEnded()
