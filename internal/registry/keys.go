@@ -27,6 +27,9 @@ func (r *Registry) CreateKey(ctx context.Context, by govern.Key, request govern.
 		if err := tx.InsertKey(ctx, issued.Key, secret.Hash(issued.Token)); err != nil {
 			return err
 		}
+		if issued.Key, err = tx.Key(ctx, by.Reach.WorkspaceID, issued.ID); err != nil { // as every later read will show it
+			return err
+		}
 		return tx.Audit(ctx, by.Did("key.create", issued.ID.String(), "role %s, name %q", issued.Role, issued.Name))
 	})
 	if err != nil {
