@@ -64,99 +64,36 @@ linters:
   settings:
     depguard:
       rules:
-        # The layers, lowest first. Each rule closes one layer to itself and to all below it.
+        # The folders of internal are the layers, lowest first. None imports one above it.
         govern:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret}/**"]
-          deny:
-            - pkg: github.com/tonetify/govern/internal/govern$
-            - pkg: github.com/tonetify/govern/internal/secret$
-        share:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share}/**"]
-          deny:
-            - pkg: github.com/tonetify/govern/internal/share$
-        batch:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,outage,batch,config,telemetry,timeline}/**"]
-          deny:
-            - pkg: github.com/tonetify/govern/internal/batch$
-            - pkg: github.com/tonetify/govern/internal/config$
-            - pkg: github.com/tonetify/govern/internal/telemetry$
-            - pkg: github.com/tonetify/govern/internal/timeline$
-            - pkg: github.com/tonetify/govern/internal/outage$
-        postgres:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,outage,batch,config,telemetry,timeline,postgres,hostcall}/**"]
-          deny:
-            - pkg: github.com/tonetify/govern/internal/postgres$
-            - pkg: github.com/tonetify/govern/internal/hostcall$
-        queue:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,outage,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck}/**"]
-          deny:
-            - pkg: github.com/tonetify/govern/internal/queue$
-            - pkg: github.com/tonetify/govern/internal/sinkcheck$
-        ledger:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,outage,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry}/**"]
-          deny:
-            - pkg: github.com/tonetify/govern/internal/ledger$
-            - pkg: github.com/tonetify/govern/internal/registry$
-        operations:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,outage,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools}/**"]
-          deny:
-            - pkg: github.com/tonetify/govern/internal/operations$
-            - pkg: github.com/tonetify/govern/internal/permits$
-            - pkg: github.com/tonetify/govern/internal/proposals$
-            - pkg: github.com/tonetify/govern/internal/tools$
-        delivery:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,outage,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery}/**"]
-          deny:
-            - pkg: github.com/tonetify/govern/internal/delivery$
-        httpapi:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,outage,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery,httpapi}/**"]
-          deny:
-            - pkg: github.com/tonetify/govern/internal/httpapi$
-        console:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,outage,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery,httpapi,console}/**"]
-          deny:
-            - pkg: github.com/tonetify/govern/internal/console$
-        app:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,outage,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery,httpapi,console,app}/**"]
-          deny:
-            - pkg: github.com/tonetify/govern/internal/app$
-        dev:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,outage,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery,httpapi,console,app,dev}/**"]
-          deny:
-            - pkg: github.com/tonetify/govern/internal/dev$
-        cli:
-          files: ["!$test", "**/internal/{strictjson,version,govern,secret,share,outage,batch,config,telemetry,timeline,postgres,hostcall,queue,sinkcheck,ledger,registry,operations,permits,proposals,tools,delivery,httpapi,console,app,dev,cli}/**"]
-          deny:
-            - pkg: github.com/tonetify/govern/internal/cli$
+          files: ["!$test", "**/internal/govern/**"]
+          deny: [{pkg: github.com/tonetify/govern/internal/platform}, &usecase {pkg: github.com/tonetify/govern/internal/usecase},
+                 &web {pkg: github.com/tonetify/govern/internal/web}, &program {pkg: github.com/tonetify/govern/internal/program},
+                 {pkg: net/http, desc: the rules know no HTTP}, {pkg: database/sql, desc: the rules know no SQL}]
+        platform: {files: ["!$test", "**/internal/platform/**"], deny: [*usecase, *web, *program]}
+        usecase: {files: ["!$test", "**/internal/usecase/**"], deny: [*web, *program]}
+        web: {files: ["!$test", "**/internal/web/**"], deny: [*program]}
 
-        pure-rules:
-          files: ["!$test", "**/internal/{govern,outage}/**"]
-          deny:
-            - {pkg: net/http, desc: the rules know no HTTP}
-            - {pkg: database/sql, desc: the rules know no SQL}
         river:
-          files: ["!$test", "!**/test/**", "!**/internal/queue/**"]
+          files: ["!$test", "!**/test/**", "!**/internal/platform/queue/**"]
           deny:
-            - {pkg: github.com/riverqueue, desc: only internal/queue knows River}
+            - {pkg: github.com/riverqueue, desc: only internal/platform/queue knows River}
         echo:
-          files: ["!$test", "!**/internal/{app,httpapi,openapi}/**"]
+          files: ["!$test", "!**/internal/{web,program/app}/**"]
           deny:
             - {pkg: github.com/labstack/echo, desc: only the API and its wiring know echo}
         pgx:
-          files: ["!$test", "!**/test/**", "!**/internal/{app,dev,governtest,localpg,operations,pgtest,postgres,queue}/**"]
+          files: ["!$test", "!**/test/**", "!**/internal/{platform,testkit}/**"]
           deny:
-            - {pkg: github.com/jackc, desc: reach the database through internal/postgres}
+            - {pkg: github.com/jackc, desc: reach the database through internal/platform/postgres}
         public:
           files: ["!$test", "**/{client,examples}/**"]
           deny:
             - {pkg: github.com/tonetify/govern/internal, desc: agents and hosts build this outside the module}
-        test-helpers:
-          files: ["!$test", "!**/test/**", "!**/internal/governtest/**"]
+        testkit:
+          files: ["!$test", "!**/test/**", "!**/internal/testkit/**"]
           deny:
-            - pkg: github.com/tonetify/govern/internal/browsertest
-            - pkg: github.com/tonetify/govern/internal/governtest
-            - pkg: github.com/tonetify/govern/internal/lossy
-            - pkg: github.com/tonetify/govern/internal/pgtest
+            - {pkg: github.com/tonetify/govern/internal/testkit, desc: it is for tests}
     exhaustive:
       default-signifies-exhaustive: true
     gocognit:
@@ -181,5 +118,5 @@ linters:
     presets: [std-error-handling]
     rules:
       # Tests and their harnesses run programs, hold made-up keys and seed their randomness.
-      - path: (_test\.go$|^test/|^internal/(governtest|pgtest)/)
+      - path: (_test\.go$|^test/|^internal/testkit/)
         linters: [gosec]

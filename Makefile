@@ -4,7 +4,7 @@ DIST      ?= dist
 PACKAGES  ?= ./...
 PROGRAMS  := api worker govern
 
-BUILD_FLAGS = -trimpath -ldflags "-s -w -X github.com/tonetify/govern/internal/version.Version=$(VERSION)"
+BUILD_FLAGS = -trimpath -ldflags "-s -w -X github.com/tonetify/govern/internal/platform/version.Version=$(VERSION)"
 # Most tests wait more than they compute, so more run at once than there are cores.
 TEST_FLAGS  = -parallel 8
 # It runs go test, and ends by naming each test that was skipped and why, which go test hides.

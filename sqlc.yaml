@@ -1,12 +1,12 @@
 version: "2"
 sql:
   - engine: postgresql
-    schema: [internal/postgres/river_job.sql, migrations]
-    queries: internal/postgres/queries
+    schema: [internal/platform/postgres/river_job.sql, migrations]
+    queries: internal/platform/postgres/queries
     gen:
       go:
         package: db
-        out: internal/postgres/db
+        out: internal/platform/postgres/db
         sql_package: pgx/v5
         emit_pointers_for_null_types: true
         omit_unused_structs: true

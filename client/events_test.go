@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/tonetify/govern/client"
-	"github.com/tonetify/govern/internal/lossy"
+	"github.com/tonetify/govern/internal/testkit/lossy"
 )
 
 // take reads the feed up to the first event of the proposal last.

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/tonetify/govern/client"
-	"github.com/tonetify/govern/internal/lossy"
+	"github.com/tonetify/govern/internal/testkit/lossy"
 )
 
 const approvedPayload = `{"z":9007199254740993,"a":1.10}`

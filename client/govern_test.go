@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"github.com/tonetify/govern/client"
-	"github.com/tonetify/govern/internal/governtest"
-	"github.com/tonetify/govern/internal/lossy"
-	"github.com/tonetify/govern/internal/pgtest"
+	"github.com/tonetify/govern/internal/testkit/governtest"
+	"github.com/tonetify/govern/internal/testkit/lossy"
+	"github.com/tonetify/govern/internal/testkit/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

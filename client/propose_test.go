@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/tonetify/govern/client"
-	"github.com/tonetify/govern/internal/lossy"
+	"github.com/tonetify/govern/internal/testkit/lossy"
 )
 
 func draft() client.Draft {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/tonetify/govern/client"
-	"github.com/tonetify/govern/internal/lossy"
+	"github.com/tonetify/govern/internal/testkit/lossy"
 )
 
 // before makes something happen just before a request goes through.

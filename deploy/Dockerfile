@@ -11,7 +11,7 @@ COPY . .
 ARG VERSION=dev
 # No `go mod download` first: it would also fetch the tests' far larger dependencies.
 RUN CGO_ENABLED=0 go build -trimpath -o /out/ \
-    -ldflags "-s -w -X github.com/tonetify/govern/internal/version.Version=${VERSION}" \
+    -ldflags "-s -w -X github.com/tonetify/govern/internal/platform/version.Version=${VERSION}" \
     ./cmd/api ./cmd/worker ./cmd/govern
 
 FROM ${BASE_IMAGE}

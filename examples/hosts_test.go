@@ -13,10 +13,10 @@ import (
 	"github.com/tonetify/govern/client"
 	"github.com/tonetify/govern/examples"
 	"github.com/tonetify/govern/examples/host"
-	"github.com/tonetify/govern/internal/governtest"
-	"github.com/tonetify/govern/internal/lossy"
-	"github.com/tonetify/govern/internal/pgtest"
-	"github.com/tonetify/govern/internal/testtool"
+	"github.com/tonetify/govern/internal/testkit/governtest"
+	"github.com/tonetify/govern/internal/testkit/lossy"
+	"github.com/tonetify/govern/internal/testkit/pgtest"
+	"github.com/tonetify/govern/internal/testkit/testtool"
 )
 
 const hostKey = "the-key-of-an-example-host"

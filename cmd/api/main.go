@@ -1,6 +1,6 @@
 // Command api serves Govern's HTTP API and its console.
 package main
 
-import "github.com/tonetify/govern/internal/app"
+import "github.com/tonetify/govern/internal/program/app"
 
 func main() { app.Main("api", (*app.App).RunAPI) }

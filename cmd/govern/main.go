@@ -9,7 +9,7 @@ import (
 
 	"github.com/mattn/go-isatty"
 
-	"github.com/tonetify/govern/internal/cli"
+	"github.com/tonetify/govern/internal/program/cli"
 )
 
 func main() {

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tonetify/govern/internal/governtest"
-	"github.com/tonetify/govern/internal/pgtest"
-	"github.com/tonetify/govern/internal/testtool"
+	"github.com/tonetify/govern/internal/testkit/governtest"
+	"github.com/tonetify/govern/internal/testkit/pgtest"
+	"github.com/tonetify/govern/internal/testkit/testtool"
 )
 
 const runbook = "../../docs/operations.md"

@@ -11,9 +11,9 @@ import (
 	"github.com/tonetify/govern/examples"
 	"github.com/tonetify/govern/examples/host"
 	"github.com/tonetify/govern/internal/govern"
-	"github.com/tonetify/govern/internal/governtest"
-	"github.com/tonetify/govern/internal/lossy"
-	"github.com/tonetify/govern/internal/pgtest"
+	"github.com/tonetify/govern/internal/testkit/governtest"
+	"github.com/tonetify/govern/internal/testkit/lossy"
+	"github.com/tonetify/govern/internal/testkit/pgtest"
 )
 
 // The duties that every example host keeps are tested in the parent directory.

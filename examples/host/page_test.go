@@ -9,7 +9,7 @@ import (
 
 	"github.com/tonetify/govern/client"
 	"github.com/tonetify/govern/examples"
-	"github.com/tonetify/govern/internal/browsertest"
+	"github.com/tonetify/govern/internal/testkit/browsertest"
 )
 
 // awkwardProposal has markup, a word wider than any screen, evidence in odd

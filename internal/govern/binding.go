@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
 
-	"github.com/tonetify/govern/internal/strictjson"
+	"github.com/tonetify/govern/internal/govern/strictjson"
 )
 
 // SinkBinding names the binding that proposals are delivered to.

@@ -7,7 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
 
-	"github.com/tonetify/govern/internal/strictjson"
+	"github.com/tonetify/govern/internal/govern/strictjson"
 )
 
 // EventType tells a fact from a receipt.

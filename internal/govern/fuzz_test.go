@@ -13,7 +13,7 @@ import (
 
 	"github.com/tonetify/govern/examples"
 	"github.com/tonetify/govern/internal/govern"
-	"github.com/tonetify/govern/internal/strictjson"
+	"github.com/tonetify/govern/internal/govern/strictjson"
 )
 
 var fuzzKey = govern.Key{Workspace: "default", Writers: govern.HostWriters}

@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
 
-	"github.com/tonetify/govern/internal/strictjson"
+	"github.com/tonetify/govern/internal/govern/strictjson"
 )
 
 // Grant is an admin's standing authority for a host to execute some kinds of action.

@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
 
-	"github.com/tonetify/govern/internal/strictjson"
+	"github.com/tonetify/govern/internal/govern/strictjson"
 )
 
 // Proposal is an action that an agent proposed, and where it stands.
@@ -34,6 +34,9 @@ type Header struct {
 	CreatedAt      time.Time
 	ExpiresAt      time.Time
 }
+
+// PrunedTitle stands in a list for the title of a proposal that has lost its content.
+const PrunedTitle = "(content removed by retention)"
 
 // Content is the large part of a proposal. Body is nil until it is loaded.
 type Content struct {

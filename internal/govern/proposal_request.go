@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/tonetify/govern/internal/strictjson"
+	"github.com/tonetify/govern/internal/govern/strictjson"
 )
 
 // ProposalRequest is a well-formed request to create a proposal. Whether its

@@ -5,7 +5,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/tonetify/govern/internal/strictjson"
+	"github.com/tonetify/govern/internal/govern/strictjson"
 )
 
 const tenantField = "runtime_context.host_context.organization_slug"

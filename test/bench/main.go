@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/tonetify/govern/internal/localpg"
+	"github.com/tonetify/govern/internal/platform/localpg"
 )
 
 // scenarioTimeout ends a scenario whose proposals never arrive.

@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/tonetify/govern/client"
-	"github.com/tonetify/govern/internal/governtest"
-	"github.com/tonetify/govern/internal/localpg"
-	"github.com/tonetify/govern/internal/pgtest"
-	"github.com/tonetify/govern/internal/testtool"
+	"github.com/tonetify/govern/internal/platform/localpg"
+	"github.com/tonetify/govern/internal/testkit/governtest"
+	"github.com/tonetify/govern/internal/testkit/pgtest"
+	"github.com/tonetify/govern/internal/testkit/testtool"
 )
 
 func TestClocksThatDisagree(t *testing.T) {

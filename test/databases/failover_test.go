@@ -7,8 +7,8 @@ import (
 
 	"github.com/tonetify/govern/client"
 	"github.com/tonetify/govern/internal/govern"
-	"github.com/tonetify/govern/internal/governtest"
-	"github.com/tonetify/govern/internal/pgtest"
+	"github.com/tonetify/govern/internal/testkit/governtest"
+	"github.com/tonetify/govern/internal/testkit/pgtest"
 )
 
 func TestEveryConnectionLeavesAPrimaryThatTurnsReadOnly(t *testing.T) {

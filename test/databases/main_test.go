@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"github.com/tonetify/govern/client"
-	"github.com/tonetify/govern/internal/governtest"
-	"github.com/tonetify/govern/internal/localpg"
-	"github.com/tonetify/govern/internal/pgtest"
+	"github.com/tonetify/govern/internal/platform/localpg"
+	"github.com/tonetify/govern/internal/testkit/governtest"
+	"github.com/tonetify/govern/internal/testkit/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

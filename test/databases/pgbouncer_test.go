@@ -12,9 +12,9 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/tonetify/govern/internal/governtest"
-	"github.com/tonetify/govern/internal/pgtest"
-	"github.com/tonetify/govern/internal/testtool"
+	"github.com/tonetify/govern/internal/testkit/governtest"
+	"github.com/tonetify/govern/internal/testkit/pgtest"
+	"github.com/tonetify/govern/internal/testkit/testtool"
 )
 
 // throughPgBouncer starts PgBouncer in front of a database, and returns the URL that goes through it.

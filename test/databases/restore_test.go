@@ -8,10 +8,10 @@ import (
 	"testing"
 
 	"github.com/tonetify/govern/client"
-	"github.com/tonetify/govern/internal/governtest"
-	"github.com/tonetify/govern/internal/localpg"
-	"github.com/tonetify/govern/internal/pgtest"
-	"github.com/tonetify/govern/internal/testtool"
+	"github.com/tonetify/govern/internal/platform/localpg"
+	"github.com/tonetify/govern/internal/testkit/governtest"
+	"github.com/tonetify/govern/internal/testkit/pgtest"
+	"github.com/tonetify/govern/internal/testkit/testtool"
 )
 
 // readAhead takes a reader of the feed far past what a backup holds.

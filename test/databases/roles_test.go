@@ -6,8 +6,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/tonetify/govern/internal/governtest"
-	"github.com/tonetify/govern/internal/pgtest"
+	"github.com/tonetify/govern/internal/testkit/governtest"
+	"github.com/tonetify/govern/internal/testkit/pgtest"
 )
 
 func TestRoleWithNoPrivilegeButItsSchema(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/tonetify/govern/client"
-	"github.com/tonetify/govern/internal/governtest"
-	"github.com/tonetify/govern/internal/pgtest"
+	"github.com/tonetify/govern/internal/testkit/governtest"
+	"github.com/tonetify/govern/internal/testkit/pgtest"
 )
 
 // replicated is an installation whose commits wait for a standby.

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/tonetify/govern/client"
-	"github.com/tonetify/govern/internal/app"
-	"github.com/tonetify/govern/internal/governtest"
-	"github.com/tonetify/govern/internal/postgres"
+	"github.com/tonetify/govern/internal/platform/postgres"
+	"github.com/tonetify/govern/internal/program/app"
+	"github.com/tonetify/govern/internal/testkit/governtest"
 )
 
 // wantRefusalToStart runs the API and a worker with a setting, and wants each to end with a message.

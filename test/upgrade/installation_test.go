@@ -22,7 +22,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/tonetify/govern/internal/localpg"
+	"github.com/tonetify/govern/internal/platform/localpg"
 	"github.com/tonetify/govern/test/system/caller"
 	"github.com/tonetify/govern/test/system/neighbour"
 )

@@ -1,0 +1,88 @@
+package delivery
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/tonetify/govern/internal/govern"
+	"github.com/tonetify/govern/internal/platform/postgres"
+	"github.com/tonetify/govern/internal/usecase/ledger"
+)
+
+const (
+	bulkSize = 500 // proposals in one transaction of upkeep
+
+	sweepInterval = 2 * time.Second
+	sweepSize     = 2000
+)
+
+// keepDeadlines applies expiry, giving up, lapsed permits and overdue
+// discrepancies. Deadlines are columns, not jobs, so they need no leader.
+func (w *Worker) keepDeadlines(ctx context.Context) error {
+	for {
+		if advanced, err := w.Ledger.AdvanceDue(ctx, bulkSize); err != nil || advanced < bulkSize {
+			return err
+		}
+	}
+}
+
+// rescueOrphans repeats the attempts of workers that have died.
+func (w *Worker) rescueOrphans(ctx context.Context) error {
+	orphans, err := w.runner.Orphans(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = w.makeDue(ctx, "worker_died", orphans, (*govern.Record).ReplaceJob)
+	return err
+}
+
+// sweep walks the backlog, a stretch at a time, for deliveries whose job was lost, cancelled or discarded.
+func (w *Worker) sweep(ctx context.Context) error {
+	for {
+		lost, next, err := w.DB.Hot.SweepBacklog(ctx, w.sweepAt, w.DB.Clock.ServerNow().Add(-w.jobTimeout()), sweepSize)
+		if err != nil {
+			return err
+		}
+		w.sweepAt = next
+		// Where some are lost there may be many, so it goes straight on.
+		_, err = w.makeDue(ctx, "job_lost", lost, (*govern.Record).ReplaceJob)
+		if err != nil || len(lost) == 0 || next == (postgres.SweepCursor{}) {
+			return err
+		}
+	}
+}
+
+// replacement is a method of govern.Record that makes a delivery due under a new job, and reports whether it did.
+type replacement func(r *govern.Record, jobID int64, now time.Time) bool
+
+// makeDue gives deliveries new jobs, and counts and logs those that got one.
+func (w *Worker) makeDue(ctx context.Context, reason string, jobs []postgres.JobRef, replace replacement) (int, error) {
+	replaced, err := w.giveNewJobs(ctx, jobs, replace)
+	if replaced > 0 {
+		w.Metrics.JobsReplaced.WithLabelValues(reason).Add(float64(replaced))
+		w.Log.InfoContext(ctx, "made deliveries due", "reason", reason, "count", replaced)
+	}
+	return replaced, err
+}
+
+// giveNewJobs leaves a delivery that is locked for the next round.
+func (w *Worker) giveNewJobs(ctx context.Context, jobs []postgres.JobRef, replace replacement) (total int, _ error) {
+	for chunk := range slices.Chunk(jobs, bulkSize) {
+		replaced := 0
+		updates := make([]ledger.Update, len(chunk))
+		for i, job := range chunk {
+			updates[i] = ledger.Update{ID: job.ProposalID, Reach: govern.Everywhere, Decide: func(r *govern.Record, now time.Time) error {
+				if replace(r, job.JobID, now) {
+					replaced++
+				}
+				return nil
+			}}
+		}
+		if _, err := w.Ledger.ApplyAll(ctx, updates); err != nil {
+			return total, err
+		}
+		total += replaced
+	}
+	return total, nil
+}
