@@ -125,7 +125,8 @@ func call(ctx context.Context, useCase reflect.Value, key govern.Key) error {
 	north := govern.RuntimeContext{HostTenant: "north"}
 	samples := []any{
 		ctx, key, func() {}, &govern.Proposal{}, &proposals.Redelivery{}, permits.Credential("x"),
-		&govern.ProposalRequest{Substance: govern.Substance{RuntimeContext: north}}, govern.ToolRequest{RuntimeContext: north},
+		&govern.ProposalRequest{Substance: govern.Substance{RuntimeContext: north}},
+		govern.ToolRequest{RuntimeContext: north},
 		govern.Event{Status: govern.StatusAccepted, Writer: govern.WriterSurface},
 	}
 	var args []reflect.Value
@@ -137,7 +138,7 @@ func call(ctx context.Context, useCase reflect.Value, key govern.Key) error {
 		args = append(args, arg)
 	}
 	results := useCase.Call(args)
-	err, _ := results[len(results)-1].Interface().(error)
+	err, _ := reflect.TypeAssert[error](results[len(results)-1])
 	return err
 }
 

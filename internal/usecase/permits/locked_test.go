@@ -46,8 +46,12 @@ func TestLockedGrantDelaysOnlyThoseWhoNeedIt(t *testing.T) {
 	release := s.Hold(`SELECT FROM grants WHERE id = $1 FOR UPDATE`, locked)
 
 	// One transaction takes them all. If it waited for the lock, it would fail as a whole.
-	updates := []ledger.Update{{ID: uuid.MustParse(holder)}, {ID: uuid.MustParse(seeker), WithGrants: true},
-		{ID: uuid.MustParse(s.accepted(tenant("north")))}, {ID: uuid.MustParse(s.accepted(tenant("south"))), WithGrants: true}}
+	updates := []ledger.Update{
+		{ID: uuid.MustParse(holder)},
+		{ID: uuid.MustParse(seeker), WithGrants: true},
+		{ID: uuid.MustParse(s.accepted(tenant("north")))},
+		{ID: uuid.MustParse(s.accepted(tenant("south"))), WithGrants: true},
+	}
 	for i := range updates {
 		updates[i].Reach, updates[i].Decide = govern.Everywhere, func(*govern.Record, time.Time) error { return nil }
 	}

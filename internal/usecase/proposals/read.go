@@ -50,12 +50,14 @@ func (s *Service) List(ctx context.Context, key govern.Key, filter govern.Filter
 		return page, err
 	}
 	reach, err := registry.Narrow(ctx, s.db.Store, key.Reach, filter.Host, filter.Profile)
-	reach = reach.For(cmp.Or(filter.HostTenant, reach.HostTenant))
-	if govern.CodeOf(err) == govern.CodeNotFound || key.MayActFor(reach.HostTenant) != nil {
+	if govern.CodeOf(err) == govern.CodeNotFound {
 		return page, nil
 	}
 	if err != nil {
 		return page, err
+	}
+	if reach = reach.For(cmp.Or(filter.HostTenant, reach.HostTenant)); !key.Reach.Covers(reach) {
+		return page, nil
 	}
 	listings, err := s.db.ListProposals(ctx, reach, filter, below, size+1)
 	total := 0

@@ -5,10 +5,10 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/tonetify/govern/internal/govern"
+	"github.com/tonetify/govern/internal/platform/postgres"
 )
 
 // scrapeTimeout is well within Prometheus's own, so that a silent database does not hide the counters too.
@@ -53,8 +53,8 @@ func (gauges) Describe(out chan<- *prometheus.Desc) {
 }
 
 func (g gauges) Collect(out chan<- prometheus.Metric) {
-	collectPool(out, "general", g.service.db.Pgx.Stat())
-	collectPool(out, "hot", g.service.db.Hot.Pgx.Stat())
+	collectPool(out, "general", g.service.db.Pool)
+	collectPool(out, "hot", g.service.db.Hot)
 
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
@@ -108,7 +108,8 @@ func (g gauges) collectInstallation(ctx context.Context, out chan<- prometheus.M
 	return nil
 }
 
-func collectPool(out chan<- prometheus.Metric, name string, stat *pgxpool.Stat) {
+func collectPool(out chan<- prometheus.Metric, name string, pool postgres.Pool) {
+	stat := pool.Pgx.Stat()
 	out <- gauge(poolConnections, float64(stat.AcquiredConns()), name, "busy")
 	out <- gauge(poolConnections, float64(stat.IdleConns()), name, "idle")
 	out <- gauge(poolLimit, float64(stat.MaxConns()), name)

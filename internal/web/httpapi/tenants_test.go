@@ -59,8 +59,11 @@ func TestATenantsListsAndFeedHoldOnlyItsOwn(t *testing.T) {
 	(&follower{env: env, key: env.AdminKey}).until(own + " rejected")
 
 	for _, request := range []govern.KeyRequest{
-		{Role: govern.RoleAgent}, {Role: govern.RoleAgent, Profile: "shop"}, {Role: govern.RoleViewer},
-		{Role: govern.RoleViewer, Host: "shop"}, {Role: govern.RoleHost, Host: "shop"},
+		{Role: govern.RoleAgent},
+		{Role: govern.RoleAgent, Profile: "shop"},
+		{Role: govern.RoleViewer},
+		{Role: govern.RoleViewer, Host: "shop"},
+		{Role: govern.RoleHost, Host: "shop"},
 	} {
 		request.HostTenant = "north"
 		key := env.Key(request)
