@@ -27,7 +27,7 @@ func million(ctx context.Context, r *rig) error {
 
 	n := r.scaled(1_000_000)
 	progress("storing %d proposals", n)
-	if err := r.clone(ctx, originals, n, storedPeriod, nil); err != nil {
+	if err := r.clone(ctx, originals, n, storedPeriod, earlyTenant(n)); err != nil {
 		return err
 	}
 	full, err := r.costs(ctx, worker)
@@ -45,7 +45,7 @@ func million(ctx context.Context, r *rig) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(r.timeReads(ctx, old), r.timeConsole(ctx, old), r.timeCommands(ctx, old))
+	return errors.Join(r.timeReads(ctx, old), r.timeTenants(ctx), r.timeConsole(ctx, old), r.timeCommands(ctx, old))
 }
 
 // variedProposals makes a history to copy: ten hosts and seven kinds, mostly executed.

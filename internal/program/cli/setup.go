@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"fmt"
+	"time"
 
 	"github.com/tonetify/govern/internal/platform/config"
 	"github.com/tonetify/govern/internal/program/app"
@@ -19,13 +19,36 @@ func (migrateCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	applied, err := app.Migrate(s.ctx, database, func(step string) { fmt.Fprintln(s.Err, printable(step)+"…") })
+	steps, shown := make(chan string), make(chan struct{})
+	go func() {
+		defer close(shown)
+		s.showSteps(steps)
+	}()
+	applied, err := app.Migrate(s.ctx, database, func(step string) { steps <- step })
+	close(steps)
+	<-shown
 	if err != nil {
 		return err
 	}
 	return s.show(struct {
 		Applied int `json:"applied"`
 	}{applied}, func() { s.say("The schema is current; %d migrations applied.", applied) })
+}
+
+// showSteps prints each step as it starts, and every few seconds how long it has taken, until the channel closes.
+func (s *session) showSteps(steps <-chan string) {
+	for began := time.Now(); ; {
+		select {
+		case step, more := <-steps:
+			if !more {
+				return
+			}
+			s.remark("%s…", step)
+			began = time.Now()
+		case <-time.After(5 * time.Second):
+			s.remark("  still at it after %s", time.Since(began).Round(time.Second))
+		}
+	}
 }
 
 type workspaceCommand struct {
