@@ -33,17 +33,19 @@ const (
 	ManageGovern    Right = "manage the installation"
 )
 
-// breadth is how wide a reach must be. What a right gives is always kept to the key's reach besides.
+// breadth is how wide a key's reach must be for it to have a right. Even then,
+// the key sees only records within its reach.
 type breadth int
 
 const (
 	anyReach       breadth = iota
-	allTenants             // it tells of several tenants at once
-	wholeWorkspace         // it tells of several hosts at once
-	databaseItself         // no key is enough; it takes the CLI
+	allTenants             // the right exposes data of several tenants
+	wholeWorkspace         // the right exposes or changes data of several hosts
+	databaseItself         // no key has the right; only the CLI, which connects to the database directly
 )
 
-// authority is who may do what. Every use-case asks Key.May first, so no way in needs a rule of its own.
+// authority says who may do what. Every use-case calls Key.May first, so the
+// API, the console and the CLI need no rules of their own.
 var authority = map[Right]struct {
 	roles []Role
 	needs breadth

@@ -72,7 +72,7 @@ func (r *Record) RecordAttempt(result AttemptResult, now time.Time) {
 	result.ProposalID, result.Number = r.ID, d.Attempts
 	r.Change.Attempts = append(r.Change.Attempts, result.Attempt)
 
-	// A replaced job's attempt is history: it must not undo what its successor is doing.
+	// An attempt by a replaced job is recorded, but must not overwrite the state of the job that replaced it.
 	current := result.JobID == d.JobID
 	switch {
 	case result.Error == "":
@@ -93,7 +93,7 @@ func (r *Record) recordDelivery(hostRef string, current bool, now time.Time) {
 		r.HostRef = hostRef
 	}
 	r.noteHostRef(hostRef, now)
-	// An operator's redelivery is owed an attempt that starts after it.
+	// After an operator's redelivery, only an attempt that started after it ends the delivery.
 	if current || !d.Redelivered {
 		d.end(DeliveryDelivered)
 		d.LastError, d.Redelivered = "", false
@@ -130,7 +130,8 @@ func (r *Record) Hasten(jobID int64, now time.Time) (hastened bool) {
 	return r.Delivery.NextAttemptAt.After(now) && r.ReplaceJob(jobID, now)
 }
 
-// requeue disowns the current job at once, for the sake of later steps in the same change.
+// requeue asks for a new job. It clears JobID now, so that later updates in the
+// same transaction see the old job as replaced.
 func (r *Record) requeue() { r.Delivery.JobID, r.Change.Requeue = 0, true }
 
 func (r *Record) startDelivery(retryWindow time.Duration, now time.Time) {

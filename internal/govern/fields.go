@@ -60,8 +60,8 @@ func CheckOptionalName(field, name string) error {
 	return CheckName(field, name)
 }
 
-// givenName checks a name whose absence widens something, so that an empty
-// string, as from an unset variable, cannot pass for absence.
+// givenName checks an optional name that restricts something. It refuses an empty
+// string, as from an unset variable, which would otherwise remove the restriction.
 func givenName[S ~string](field string, name *S) (string, error) {
 	if name == nil {
 		return "", nil

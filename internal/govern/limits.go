@@ -37,7 +37,7 @@ const (
 	MaxLifetime      = 366 * 24 * time.Hour // a year, also a leap year
 	MaxWait          = time.Minute
 	PermitLifetime   = 5 * time.Minute
-	AcceptanceGrace  = 15 * time.Minute // for an accepted fact that executed overtook
+	AcceptanceGrace  = 15 * time.Minute // how long to wait for the accepted fact when executed arrives first
 	ExecutionGrace   = 24 * time.Hour
 	ReceiptGrace     = 15 * time.Minute
 	SigningSecretLap = 24 * time.Hour // both signatures are sent this long after a rotation

@@ -21,7 +21,7 @@ const (
 	PermitVoid      PermitState = "void" // never redeemed, and returned to its grant
 )
 
-// Permit is leave to execute one proposal once.
+// Permit allows one execution of one proposal.
 type Permit struct {
 	ID             uuid.UUID   `json:"id"`
 	ProposalID     uuid.UUID   `json:"proposal_id"`

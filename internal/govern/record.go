@@ -108,7 +108,8 @@ func (r *Record) addFact(fact Event, now time.Time) Event {
 	return fact
 }
 
-// settle ends every change: it works out what follows from the history as it now is.
+// settle must end every change. It counts the change, and recomputes what follows from
+// the history: whether delivery stops, the discrepancies, and the next deadline.
 func (r *Record) settle(now time.Time) {
 	r.Change.Steps++
 	if r.Delivery.Active() && !r.Status.Undecided() {

@@ -183,7 +183,7 @@ func (h *Host) Well() bool { return len(h.Streaks) == 0 && len(h.Recoveries) == 
 // Busy reports whether the host needs attention every second: it has probes to send or retries to make due, or soon may.
 func (h *Host) Busy() bool {
 	_, unanswered := h.unanswered()
-	return len(h.Recoveries) > 0 || h.HoldsAny() || unanswered > 0 || slices.ContainsFunc(h.Streaks, (*Streak).accused)
+	return len(h.Recoveries) > 0 || h.HoldsAny() || unanswered > 0 || slices.ContainsFunc(h.Streaks, (*Streak).atFault)
 }
 
 // Down returns the oldest hold since whose first failure nothing at all has been delivered, or nil.

@@ -6,8 +6,9 @@ import (
 )
 
 const (
-	// Fewer than six failures that last less than this are a host's ordinary hiccups.
-	hiccup = time.Second
+	// A streak of fewer than six failures that is shorter than this is normal for a
+	// healthy host, and leaves no Recovery.
+	briefStreak = time.Second
 
 	maxRecoveries = 64
 )
@@ -43,9 +44,9 @@ func (r Retry) MayProbe(now time.Time) bool {
 func (h *Host) noteRecovery(s *Streak, r Result) {
 	recovery := Recovery{Scope: s.Scope, At: r.EndedAt}
 	if lasted := r.EndedAt.Sub(s.Since); !s.State.Held() {
-		another := func(w witness) bool { return w.ProposalID != r.ProposalID }
+		another := func(w failure) bool { return w.ProposalID != r.ProposalID }
 		othersFailed := slices.ContainsFunc(s.Rejected, another) || slices.ContainsFunc(s.Unavailable, another)
-		if !othersFailed || s.State == Suspect && !s.accused() && lasted < hiccup {
+		if !othersFailed || s.State == Suspect && !s.atFault() && lasted < briefStreak {
 			return
 		}
 		// The streak must make up two thirds of the time for which a proposal has failed. So one

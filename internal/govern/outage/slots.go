@@ -32,7 +32,8 @@ type Slot struct {
 	route   Route
 	takenAt time.Time
 
-	// What has been delivered while it was stuck shows what it is not stuck for.
+	// overtaken is set if a delivery ended while this attempt was stuck. The parts of
+	// the route that the two share are cleared, since they cannot be why it is stuck.
 	overtaken bool
 	cleared   Parts
 }
@@ -41,7 +42,7 @@ type Slot struct {
 func (s *Slots) Take(route Route, now time.Time) *Slot {
 	s.mixed = s.mixed || s.lastDelivered != nil && route != *s.lastDelivered || len(s.inFlight) > 0 && route != s.inFlight[0].route
 	free := s.Limit - len(s.inFlight)
-	if free == 0 || s.Crowded(route, now) || free <= min(MaxFaults, s.Limit/4) && !s.mayUseReserve(route, now) {
+	if free == 0 || s.Blocked(route, now) || free <= min(MaxFaults, s.Limit/4) && !s.mayUseReserve(route, now) {
 		return nil
 	}
 	slot := &Slot{route: route, takenAt: now}
@@ -70,15 +71,16 @@ func (s *Slots) NoteDelivery(route Route, took time.Duration, now time.Time) {
 	s.lastDelivered = &route
 }
 
-// Crowded reports whether attempts like one on the route are stuck, and have all the slots that they may.
-func (s *Slots) Crowded(route Route, now time.Time) bool {
+// Blocked reports whether an attempt on the route must wait, because attempts
+// like it are stuck and the slots open to any proposal are taken.
+func (s *Slots) Blocked(route Route, now time.Time) bool {
 	if open := min((s.Limit+1)/2, max(minOpenSlots, s.Limit/8)); len(s.inFlight) < open {
 		return false
 	}
 	// A healthy host has slow attempts too, but others on the same tenant, kind and sink overtake them.
-	castsDoubt := func(slot *Slot) bool { return !slot.overtaken || slot.route.shared(route)&^slot.cleared != 0 }
+	mayShareCause := func(slot *Slot) bool { return !slot.overtaken || slot.route.shared(route)&^slot.cleared != 0 }
 	stuck := s.stuck(now)
-	return slices.ContainsFunc(stuck, castsDoubt) && alike(route, stuck)
+	return slices.ContainsFunc(stuck, mayShareCause) && alike(route, stuck)
 }
 
 func (s *Slots) stuck(now time.Time) []*Slot {

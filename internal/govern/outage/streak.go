@@ -11,8 +11,8 @@ const (
 	// MaxFaults is how many proposals, tenants, kinds or sinks can fail at once and hold back nothing else.
 	MaxFaults = 5
 
-	// Failures come back sooner than deliveries, so at a busy host they come in runs. It takes
-	// this many to hold a scope that has just delivered, or in which only retries have failed.
+	// Failures return faster than deliveries, so a busy host that is mostly well can show several in a row.
+	// It takes this many to hold a scope that has just delivered, or in which only retries have failed.
 	longRun       = 30
 	justDelivered = 2 * time.Second
 )
@@ -40,9 +40,9 @@ type Streak struct {
 	LastError    string    `json:"last_error,omitempty"`
 	FailedProbes int64     `json:"failed_probes,omitzero"`
 
-	Unavailable witnesses `json:"unavailable,omitempty"` // since the host last answered
-	Rejected    witnesses `json:"rejected,omitempty"`
-	Unreachable bool      `json:"unreachable,omitzero"` // the scope is a sink that takes no connection
+	Unavailable independentFailures `json:"unavailable,omitempty"` // since the host last answered
+	Rejected    independentFailures `json:"rejected,omitempty"`
+	Unreachable bool                `json:"unreachable,omitzero"` // the scope is a sink that takes no connection
 
 	AskedInARow int       `json:"asked_in_a_row,omitzero"` // failures that came with Retry-After
 	NotBefore   time.Time `json:"not_before,omitzero"`
@@ -50,26 +50,27 @@ type Streak struct {
 	Turn probeTurn `json:"turn,omitzero"`
 }
 
-// witnesses are failures in one scope of which no two have anything else in common, so that each needs a fault of its own.
-type witnesses []witness
+// independentFailures are failures in one scope of which no two have anything else
+// in common, so that no single fault outside the scope explains two of them.
+type independentFailures []failure
 
-type witness struct {
+type failure struct {
 	Route                // only the parts that the scope leaves open
 	ProposalID uuid.UUID `json:"id"`
 	Retry      bool      `json:"retry,omitzero"`
 }
 
-func (ws witnesses) with(r Result, in Scope, limit int) witnesses {
+func (fs independentFailures) with(r Result, in Scope, limit int) independentFailures {
 	open := wholeRoute &^ in.Fixed
-	alike := func(w witness) bool { return w.ProposalID == r.ProposalID || w.shared(r.Route)&open != 0 }
-	if len(ws) >= limit || slices.ContainsFunc(ws, alike) {
-		return ws
+	alike := func(w failure) bool { return w.ProposalID == r.ProposalID || w.shared(r.Route)&open != 0 }
+	if len(fs) >= limit || slices.ContainsFunc(fs, alike) {
+		return fs
 	}
-	return append(ws, witness{r.scope(open).Route, r.ProposalID, r.Retry})
+	return append(fs, failure{r.scope(open).Route, r.ProposalID, r.Retry})
 }
 
-func (ws witnesses) firstAttempts() (n int) {
-	for _, w := range ws {
+func (fs independentFailures) firstAttempts() (n int) {
+	for _, w := range fs {
 		if !w.Retry {
 			n++
 		}
@@ -120,13 +121,13 @@ func (s *Streak) noteRetryAfter(r Result) {
 	}
 }
 
-// accused reports whether no faults outside the scope could explain its failures.
-func (s *Streak) accused() bool { return s.Unreachable || s.Unavailable.firstAttempts() > MaxFaults }
+// atFault reports whether the scope itself must be failing: no MaxFaults faults outside it could explain its failures.
+func (s *Streak) atFault() bool { return s.Unreachable || s.Unavailable.firstAttempts() > MaxFaults }
 
 // advance makes the transitions that follow from the evidence and the time.
 func (s *Streak) advance(last delivery, now time.Time) {
 	delivering := s.Covers(last.Route) && now.Sub(last.At) < justDelivered
-	if s.State.Held() || len(s.Unavailable) >= longRun || s.accused() && !delivering {
+	if s.State.Held() || len(s.Unavailable) >= longRun || s.atFault() && !delivering {
 		s.hold(now)
 	}
 }

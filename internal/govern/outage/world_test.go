@@ -15,10 +15,10 @@ import (
 )
 
 const (
-	step        = 50 * time.Millisecond
-	timeout     = 15 * time.Second
-	concurrency = 32
-	maxCrowd    = 96
+	step                  = 50 * time.Millisecond
+	timeout               = 15 * time.Second
+	concurrency           = 32
+	maxWaitingBehindStuck = 96
 )
 
 var start = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -153,7 +153,7 @@ func (w *world) attempt(p *proposal, by *worker) {
 	}
 	slot := by.slots.Take(p.Route, w.now)
 	if slot == nil {
-		if by.crowd++; (probe || by.crowd > maxCrowd) && by.slots.Crowded(p.Route, w.now) {
+		if by.crowd++; (probe || by.crowd > maxWaitingBehindStuck) && by.slots.Blocked(p.Route, w.now) {
 			p.Held, p.probe = true, false
 		}
 		return
@@ -223,7 +223,7 @@ func (w *world) review() {
 	probes, by := w.stored.ChooseProbes(candidates, w.now), pick(w, w.workers...)
 	for _, p := range w.waiting {
 		p.probe = slices.ContainsFunc(probes, func(c outage.Candidate) bool { return c.ProposalID == p.ProposalID })
-		free := p.Held && !by.view.Holds(p.Route) && !by.slots.Crowded(p.Route, w.now)
+		free := p.Held && !by.view.Holds(p.Route) && !by.slots.Blocked(p.Route, w.now)
 		if p.probe || free || !p.Held && w.stored.Recoveries.Wake(p.Retry, w.now) {
 			w.newJob(p)
 		}

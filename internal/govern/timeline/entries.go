@@ -58,7 +58,7 @@ func OfEvent(e govern.Event, keys []govern.KeyName) Entry {
 		Detail{"actor", strictjson.Text(e.Actor)},
 		Detail{"reason", e.Reason},
 		Detail{"host_ref", e.HostRef},
-		Detail{"occurred", moment(*cmp.Or(e.OccurredAt, &time.Time{}))},
+		Detail{"occurred", formatTime(*cmp.Or(e.OccurredAt, &time.Time{}))},
 		Detail{"permit", id(*cmp.Or(e.PermitID, &uuid.Nil))},
 		Detail{"evidence", string(e.Evidence)},
 		Detail{"extra", string(e.Extra)},
@@ -96,7 +96,7 @@ func permitEntry(p *govern.Permit) Entry {
 	entry := Entry{At: p.IssuedAt, Kind: KindPermit, Tone: Neutral, Headline: "Permit issued"}
 	var expires string
 	if p.State == govern.PermitIssued {
-		expires = moment(p.ExpiresAt)
+		expires = formatTime(p.ExpiresAt)
 	}
 	if p.State == govern.PermitVoid {
 		entry.Headline += ", never redeemed, and returned to its grant"
@@ -134,7 +134,7 @@ func id(value uuid.UUID) string {
 	return value.String()
 }
 
-func moment(t time.Time) string {
+func formatTime(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}

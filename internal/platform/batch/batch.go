@@ -1,5 +1,5 @@
-// Package batch is group commit: while one batch runs, later items gather and
-// go in the next. An item that finds its batcher idle waits for nothing, unless that one lingers.
+// Package batch implements group commit: items that arrive while one batch runs are gathered
+// into the next. An item that finds its Batcher idle runs at once, unless Linger is set.
 package batch
 
 import (
@@ -17,12 +17,12 @@ import (
 )
 
 const (
-	maxItems   = 256
-	maxBytes   = 2 << 20
-	maxWaiting = 2 * govern.MaxConnections // so that requests, which are shared fairly, run out first
-	crowd      = 24                        // items waiting that are worth a second batch at once
-	ample      = 96                        // items waiting that are worth no more lingering
-	maxAlone   = 2                         // items being run again alone, so that they cannot take every connection
+	maxItems         = 256
+	maxBytes         = 2 << 20
+	maxWaiting       = 2 * govern.MaxConnections // high enough that the limit on open requests, which is fair between keys, is reached first
+	overlapThreshold = 24                        // with this many items waiting, a Batcher that Overlaps starts a second batch
+	lingerThreshold  = 96                        // with this many items waiting, a batch starts without waiting out Linger
+	maxSingleReruns  = 2                         // items rerun singly at one time; more could take every connection
 )
 
 var errRunAlone = errors.New("run this item alone")
@@ -33,14 +33,14 @@ type Batcher[Item, Result any] struct {
 	Run func(ctx context.Context, items []Item) ([]Result, error)
 	// Size, if set, is an item's weight in bytes.
 	Size func(Item) int
-	// Isolate, if set, reports whether a batch that failed this way did nothing
-	// and may have been failed by one item. Each is then run again alone.
+	// Isolate, if set, reports whether an error means that the batch had no effect and that a single
+	// item may be to blame. Each item is then run again alone, so that only the bad one fails.
 	Isolate func(error) bool
-	// Overlaps lets a second batch run when a crowd is waiting, so that this
-	// process and the database are not each idle while the other works.
+	// Overlaps lets a second batch run when many items are waiting, so that this
+	// process can prepare one batch while the database works on the other.
 	Overlaps bool
-	// Linger is how long items that nobody is in a hurry for may gather
-	// before each batch. Fewer, larger batches cost less.
+	// Linger is how long to wait for more items before each batch. Fewer, larger
+	// batches cost less, so set it for work that no request is waiting for.
 	Linger time.Duration
 
 	mu      sync.Mutex
@@ -81,7 +81,8 @@ func (b *Batcher[Item, Result]) Do(ctx context.Context, item Item) (Result, erro
 	return c.result, c.err
 }
 
-// await reports whether the call has been run. Its result wins over a caller who has left.
+// await waits until the call has run or its caller's context has ended, and
+// reports whether it ran. If both have happened, the caller gets the result.
 func (c *call[Item, Result]) await() bool {
 	select {
 	case <-c.done:
@@ -90,12 +91,12 @@ func (c *call[Item, Result]) await() bool {
 	return closed(c.done)
 }
 
-// admit adds a call to those that wait, and reports whether its caller is to lead the next batch.
+// admit queues a call, and reports whether its caller should run the next batch itself, with lead.
 func (b *Batcher[Item, Result]) admit(ctx context.Context, c *call[Item, Result]) (leads bool, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.alone == nil {
-		b.alone = make(chan struct{}, maxAlone)
+		b.alone = make(chan struct{}, maxSingleReruns)
 	}
 	if len(b.waiting) >= maxWaiting {
 		return false, govern.Overloaded()
@@ -105,19 +106,19 @@ func (b *Batcher[Item, Result]) admit(ctx context.Context, c *call[Item, Result]
 	case b.running == 0 && b.Linger == 0:
 		b.running++
 		return true, nil
-	case b.running == 0, b.Overlaps && b.running == 1 && len(b.waiting) >= crowd:
+	case b.running == 0, b.Overlaps && b.running == 1 && len(b.waiting) >= overlapThreshold:
 		b.running++
 		go func() { b.drain(context.WithoutCancel(ctx), b.take()) }()
-	case b.filled != nil && len(b.waiting) >= ample:
+	case b.filled != nil && len(b.waiting) >= lingerThreshold:
 		close(b.filled)
 		b.filled = nil
 	}
 	return false, nil
 }
 
-// lead runs one batch on the caller's goroutine, which saves two hand-offs.
+// lead runs one batch on the caller's goroutine, which saves switching to another goroutine and back.
 func (b *Batcher[Item, Result]) lead(ctx context.Context) {
-	runtime.Gosched() // callers come in flocks, and those that are ready to run can still join
+	runtime.Gosched() // requests often arrive together, so let other runnable goroutines join this batch
 	calls := b.take()
 	if calls == nil {
 		return
@@ -136,7 +137,7 @@ func (b *Batcher[Item, Result]) drain(ctx context.Context, calls []*call[Item, R
 
 // linger lets more items join those that wait. It releases the lock meanwhile.
 func (b *Batcher[Item, Result]) linger() {
-	if b.Linger == 0 || len(b.waiting) == 0 || len(b.waiting) >= ample {
+	if b.Linger == 0 || len(b.waiting) == 0 || len(b.waiting) >= lingerThreshold {
 		return
 	}
 	filled := make(chan struct{})
@@ -150,12 +151,12 @@ func (b *Batcher[Item, Result]) linger() {
 	b.filled = nil
 }
 
-// take returns the next batch. If there is none, one fewer is running.
+// take returns the next batch. When it returns nil it has decremented running, and its caller must stop.
 func (b *Batcher[Item, Result]) take() (calls []*call[Item, Result]) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.linger()
-	if b.running > 1 && len(b.waiting) < crowd {
+	if b.running > 1 && len(b.waiting) < overlapThreshold {
 		b.running--
 		return nil
 	}
@@ -212,7 +213,7 @@ func (b *Batcher[Item, Result]) guardedRun(ctx context.Context, items []Item) (r
 			err = fmt.Errorf("batch panicked: %v\n%s", fault, debug.Stack())
 		}
 	}()
-	// A batch runs for many callers, so under none's deadline or share.
+	// A batch serves many callers, so it must not use the deadline or the connection share of any one of them.
 	ctx, cancel := context.WithTimeout(share.ForAll(context.WithoutCancel(ctx)), deadline.Short)
 	defer cancel()
 	return b.Run(ctx, items)

@@ -179,8 +179,8 @@ func TestCrowdStartsASecondBatchButNoThird(t *testing.T) {
 	bubble(t, func(t *testing.T, d *doubler) {
 		d.Overlaps = true
 		began := time.Now()
-		d.submit(t.Context(), make([]int, 1+2*crowd+3)...)()
-		if d.wantSizes(t, 1, crowd, crowd+3); time.Since(began) != 2*time.Second {
+		d.submit(t.Context(), make([]int, 1+2*overlapThreshold+3)...)()
+		if d.wantSizes(t, 1, overlapThreshold, overlapThreshold+3); time.Since(began) != 2*time.Second {
 			t.Errorf("three batches, two at once, took %s", time.Since(began))
 		}
 		synctest.Wait()
@@ -196,13 +196,13 @@ func TestLingerGathersUntilItsTimeOrAnAmpleBatch(t *testing.T) {
 		for _, c := range []struct {
 			items int
 			want  time.Duration
-		}{{3, d.Linger + time.Second}, {ample, time.Second}, {1, d.Linger + time.Second}} {
+		}{{3, d.Linger + time.Second}, {lingerThreshold, time.Second}, {1, d.Linger + time.Second}} {
 			began := time.Now()
 			if d.submit(t.Context(), make([]int, c.items)...)(); time.Since(began) != c.want {
 				t.Errorf("%d items took %s, want %s", c.items, time.Since(began), c.want)
 			}
 			synctest.Wait()
 		}
-		d.wantSizes(t, 3, ample, 1)
+		d.wantSizes(t, 3, lingerThreshold, 1)
 	})
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/tonetify/govern/internal/platform/deadline"
 )
 
-// Coalescer gathers signals that nobody waits for, and sends each distinct one
-// at least once after it was added: at once if idle, else after the current pause.
+// Coalescer sends signals in the background, and merges duplicates. Each signal is sent at least once
+// after it was added: immediately if the Coalescer is idle, and otherwise when the current pause ends.
 type Coalescer[Signal comparable] struct {
 	// Send delivers signals, and says how long to gather before the next sending.
 	Send func(ctx context.Context, signals []Signal) (pause time.Duration)

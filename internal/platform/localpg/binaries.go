@@ -65,11 +65,11 @@ func (c *cluster) findBinaries(ctx context.Context) (binaries, error) {
 	if err != nil {
 		return "", err
 	}
-	made := strings.TrimSpace(string(stamp))
-	major, err := strconv.Atoi(made)
+	version := strings.TrimSpace(string(stamp))
+	major, err := strconv.Atoi(version)
 	if err != nil || major < oldestMajor {
 		return "", fmt.Errorf("%s was made by PostgreSQL %s, and Govern needs %d or later; remove that folder to start afresh",
-			c.folder.Name(), made, oldestMajor)
+			c.folder.Name(), version, oldestMajor)
 	}
 	b, err := c.choose(ctx, major, installed(), download)
 	if err != nil {

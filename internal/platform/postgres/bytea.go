@@ -6,8 +6,8 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
-// registerByteaArray makes room for a whole array before it is encoded. Left
-// alone, pgx grows its buffer by quarters, and copies a batch of bodies five times.
+// registerByteaArray allocates the buffer for a whole array before it is encoded. By default pgx
+// grows the buffer by a quarter at a time, which copies a batch of bodies about five times.
 func registerByteaArray(types *pgtype.Map) {
 	element, _ := types.TypeForOID(pgtype.ByteaOID) // built in
 	types.RegisterType(&pgtype.Type{Name: "_bytea", OID: pgtype.ByteaArrayOID, Codec: byteaArrayCodec{&pgtype.ArrayCodec{ElementType: element}}})
@@ -17,14 +17,14 @@ type byteaArrayCodec struct{ *pgtype.ArrayCodec }
 
 func (c byteaArrayCodec) PlanEncode(m *pgtype.Map, oid uint32, format int16, value any) pgtype.EncodePlan {
 	if values, ours := value.([][]byte); ours {
-		return roomyPlan{c.ArrayCodec.PlanEncode(m, oid, format, pgtype.FlatArray[[]byte](values))}
+		return preallocatingPlan{c.ArrayCodec.PlanEncode(m, oid, format, pgtype.FlatArray[[]byte](values))}
 	}
 	return c.ArrayCodec.PlanEncode(m, oid, format, value)
 }
 
-type roomyPlan struct{ array pgtype.EncodePlan }
+type preallocatingPlan struct{ array pgtype.EncodePlan }
 
-func (p roomyPlan) Encode(value any, buf []byte) ([]byte, error) {
+func (p preallocatingPlan) Encode(value any, buf []byte) ([]byte, error) {
 	const headerBytes, lengthBytes = 20, 4
 	values, _ := value.([][]byte) // the only type that gets this plan
 	room := headerBytes

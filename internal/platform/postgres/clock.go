@@ -10,8 +10,8 @@ import (
 	"github.com/tonetify/govern/internal/govern"
 )
 
-// Clock tells the time where this machine and the database may disagree about it.
-// Its times must not be given to time.Until or time.Since: subtract them from each other.
+// Clock allows for a difference between this machine's clock and the database's. Do not pass its times
+// to time.Until or time.Since, which use the machine's clock alone: subtract them from each other.
 type Clock struct {
 	skew atomic.Int64
 }
@@ -34,8 +34,8 @@ func (c *Clock) NewID() uuid.UUID {
 	return id
 }
 
-// observe takes in the time that the server told between two moments here. The skew
-// moves only as far as that proves it must, so a slow reply does not make the clock jump.
+// observe updates the skew from a time that the server told, between the local times asked and answered. That gives
+// a range for the skew, which moves only if it is outside the range, so a slow reply does not make the clock jump.
 func (c *Clock) observe(told, asked, answered time.Time) {
 	least, most := told.Sub(answered), told.Add(time.Microsecond).Sub(asked)
 	c.skew.Store(int64(min(max(c.Skew(), least), most)))

@@ -23,7 +23,8 @@ func Connect(ctx context.Context, settings config.Database, name string) (*pgx.C
 	return conn, nil
 }
 
-// connectChecked is Connect to a server that Govern can run on, by a way that keeps sessions whole.
+// connectChecked is Connect, but refuses a server that Govern cannot run on, and
+// a pooler that shares sessions between clients.
 func connectChecked(ctx context.Context, settings config.Database, name string) (*pgx.Conn, error) {
 	conn, err := Connect(ctx, settings, name)
 	if err != nil {

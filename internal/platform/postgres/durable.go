@@ -9,9 +9,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// A commit that waits for a synchronous standby is already on the primary's disk. If that wait is
-// cut short, by a timeout, an operator or a restart, everyone sees a write that a failover would lose.
-// This file keeps Govern from vouching for such a write.
+// A commit that waits for a synchronous standby is already on the primary's disk. If a timeout,
+// an operator or a restart cuts that wait short, every session sees a write that a failover
+// would lose. This file keeps Govern from telling a caller that such a write is stored.
 
 const cancelledWaitKey = "govern.cancelled_wait"
 
@@ -33,7 +33,8 @@ func Confirmed[T any](ctx context.Context, d *DB, read T, err error) (T, error) 
 	return read, err
 }
 
-// confirmAll commits once for all who wait. A standby takes commits in order, so this one vouches for the earlier ones.
+// confirmAll commits once for all waiting callers. A standby receives commits in
+// order, so once it has this one it has every earlier one.
 func (d *DB) confirmAll(ctx context.Context, callers []struct{}) ([]struct{}, error) {
 	return callers, d.Hot.withConn(ctx, func(conn *pgx.Conn) error { return commitSomething(ctx, conn) })
 }
@@ -69,7 +70,8 @@ func (p *primary) blameStandby(err error) error {
 	return err
 }
 
-// noteCancelledWait hears the one sign of a commit whose wait was cancelled: PostgreSQL reports success, with a warning.
+// noteCancelledWait marks a connection whose wait for the standby was cancelled.
+// PostgreSQL reports such a commit as a success, and a warning is the only sign.
 func noteCancelledWait(conn *pgconn.PgConn, notice *pgconn.Notice) {
 	if notice.Routine == "SyncRepWaitForLSN" {
 		conn.CustomData()[cancelledWaitKey] = true

@@ -21,7 +21,7 @@ func Explain(err error) error {
 	if trouble == nil && connecting {
 		trouble = errUnreachable
 	}
-	// A running process can only wait for a refused login to be mended, so that counts as away too.
+	// A running process can only wait for someone to fix a refused login, so that counts as unavailable too.
 	if trouble == nil || !trouble.Passing && !connecting {
 		return err
 	}

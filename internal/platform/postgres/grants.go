@@ -10,10 +10,9 @@ import (
 	"github.com/tonetify/govern/internal/platform/postgres/db"
 )
 
-// LockGrants gives each record the grant of its unredeemed permit and, if it
-// is seeking authority, the grants that may cover it. A revocation waits for
-// this lock, so once it is acknowledged no redemption can follow. It waits for no
-// lock itself: a grant that another transaction holds is marked Busy.
+// LockGrants locks and loads the grant of each record's unredeemed permit and, if seeking is set, every grant
+// that may cover the record. A revocation waits for this lock, so no redemption can follow an acknowledged
+// revocation. LockGrants itself never waits: a grant that another transaction holds is marked Busy.
 func (tx WriteTx) LockGrants(ctx context.Context, records Records, seeking bool) error {
 	ids, hosts, tenants := []uuid.UUID{}, []int64{}, []string{""}
 	for _, r := range records {

@@ -45,8 +45,8 @@ func (s Store) InsertKey(ctx context.Context, k govern.Key, hash []byte) error {
 	})
 }
 
-// HeldKey is a key as the holder of one of its secrets has it.
-type HeldKey struct {
+// PresentedKey is a key together with the state of the secret that it was looked up by.
+type PresentedKey struct {
 	govern.Key
 
 	Works    bool // neither the key nor this secret has ended, by the database's clock
@@ -54,12 +54,12 @@ type HeldKey struct {
 }
 
 // KeyByHash returns the key that has a secret, live or not, in any workspace.
-func (s Store) KeyByHash(ctx context.Context, hash []byte) (key HeldKey, found bool, err error) {
+func (s Store) KeyByHash(ctx context.Context, hash []byte) (key PresentedKey, found bool, err error) {
 	row, err := s.q.KeyByHash(ctx, hash)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return key, false, nil
 	}
-	return HeldKey{toKey(row.NamedKey), row.Live, row.SecretEndsAt != nil}, err == nil, err
+	return PresentedKey{toKey(row.NamedKey), row.Live, row.SecretEndsAt != nil}, err == nil, err
 }
 
 // Key returns one key of a workspace.
@@ -91,7 +91,7 @@ func (s Store) EndKey(ctx context.Context, workspaceID int64, id uuid.UUID, afte
 	return err
 }
 
-// KeepKey calls off the end of a key that has not ended yet.
+// KeepKey cancels the scheduled end of a key that has not ended yet.
 func (s Store) KeepKey(ctx context.Context, id uuid.UUID) error { return s.q.KeepKey(ctx, id) }
 
 func toKey(k db.NamedKey) govern.Key {

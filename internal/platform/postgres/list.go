@@ -57,11 +57,10 @@ func conditions(reach govern.Scope, f govern.Filter) []condition {
 	}, func(c condition) bool { return c.value == "" || c.value == int64(0) })
 }
 
-// listQuery leaves the choice of index to the planner only if there are several
-// filters. For one, it is apt to walk the primary key in the hope of early
-// matches, and to read the whole table when they are all old. Comparing an
-// index's first column with ANY, and sorting by it, makes that index the only way.
-// A tenant's list is always held to the tenant's index like that, so that other tenants' proposals cost it nothing.
+// listQuery builds the SQL for a list. With a single filter it forces that filter's index, because the planner tends to
+// walk the primary key in the hope of early matches, and reads the whole table if they are all old. To force an index,
+// it compares the index's first column with ANY and sorts by that column. With several filters the planner chooses,
+// except that a tenant's list always uses the tenant's index, so that other tenants' proposals cannot slow it.
 func listQuery(reach govern.Scope, filters []condition, args []any) (string, []any) {
 	workspaceID, pinned, order := reach.WorkspaceID, "", ""
 	if reach.HostTenant != "" {

@@ -8,9 +8,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// pipeline is a transaction in few round trips. BEGIN, and each statement that
-// returns no rows, is held back and sent with the next query. So such a
-// statement counts no rows, and its error comes from that later call.
+// pipeline is a transaction that saves round trips. BEGIN, and each statement that
+// returns no rows, is held back and sent with the next query. Such a statement
+// therefore reports no row count, and its error is returned by that later query.
 type pipeline struct {
 	conn *pgx.Conn
 	held pgx.Batch
@@ -62,7 +62,7 @@ func (p *pipeline) SendBatch(ctx context.Context, b *pgx.Batch) pgx.BatchResults
 	if p.failure != nil {
 		return pgx.FailedBatchResults(b, p.failure)
 	}
-	// A batch is a transaction by itself, so one that is both first and last needs neither word.
+	// PostgreSQL runs a batch as one implicit transaction, so one that is both first and last needs no BEGIN or COMMIT.
 	all, begun := &pgx.Batch{}, p.begun()
 	if !begun && !p.closing {
 		all.Queue("BEGIN")
@@ -80,7 +80,8 @@ func (p *pipeline) SendBatch(ctx context.Context, b *pgx.Batch) pgx.BatchResults
 	return watchedResults{results, p}
 }
 
-// watchedResults tells the pipeline how a batch ended, which the caller of a query would not hear.
+// watchedResults saves a batch's error in the pipeline. The caller of a query
+// reads only its own rows, and would miss a failed COMMIT.
 type watchedResults struct {
 	pgx.BatchResults
 	of *pipeline

@@ -7,8 +7,8 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// checkPooler fails behind a pooler that lends one server session to several clients.
-// It must come first, and prepares and sets nothing: whatever it left behind, those others would get.
+// checkPooler fails behind a pooler that shares one server session among several clients. It must be the
+// first use of a connection, and must prepare and set nothing, since those other clients would inherit it.
 func checkPooler(ctx context.Context, conn *pgx.Conn) error {
 	mine, err := serverProcess(ctx, conn)
 	if err != nil || mine == strconv.FormatUint(uint64(conn.PgConn().PID()), 10) {

@@ -24,7 +24,7 @@ const (
 	// A worker listens on one connection and shows its presence on another. The pools share the rest.
 	sessionConnections = 2
 	checkTimeout       = time.Minute // leaves room to try each of the URL's hosts
-	closePatience      = 2 * time.Second
+	closeTimeout       = 2 * time.Second
 
 	// A queue's tables swing between empty and full, and a plan made while one
 	// is empty would scan it when it is full. The hot statements, River's too,
@@ -37,8 +37,8 @@ const (
 	generalSettings = `SET plan_cache_mode = force_custom_plan;`
 )
 
-// DB is two pools, so that lists and reports cannot starve the work that
-// proposals wait for. Its own methods use the general one.
+// DB has two pools, so that lists and reports cannot take the connections that
+// creates and deliveries need. The embedded Pool is the general one.
 type DB struct {
 	Pool
 	Hot Pool // batched writes, lookups by key, and River
@@ -124,7 +124,7 @@ func (d *DB) Close() {
 	}()
 	select {
 	case <-closed:
-	case <-time.After(closePatience):
+	case <-time.After(closeTimeout):
 	}
 }
 

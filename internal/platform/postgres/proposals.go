@@ -111,8 +111,8 @@ func (s Store) Contents(ctx context.Context, proposals []*govern.Proposal) ([]go
 	return convert(proposals, func(p *govern.Proposal) govern.Content { return found[p.ID] }), err
 }
 
-// KeyHolder returns the proposal that has an idempotency key.
-func (s Store) KeyHolder(ctx context.Context, place govern.Scope, key string) (govern.Original, error) {
+// ProposalByIdempotencyKey returns the proposal that first used the key.
+func (s Store) ProposalByIdempotencyKey(ctx context.Context, place govern.Scope, key string) (govern.Original, error) {
 	row, err := s.q.ProposalByKey(ctx, db.ProposalByKeyParams{
 		WorkspaceID: place.WorkspaceID, HostID: place.HostID, HostTenant: place.HostTenant, IdempotencyKey: key,
 	})

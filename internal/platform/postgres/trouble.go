@@ -14,7 +14,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// Trouble is why the database cannot be used. Its words name no address or user, so anyone may be shown them.
+// Trouble says why the database cannot be used, and how to fix that. Its text
+// has no address or user name, so it is safe to show to anyone.
 type Trouble struct { //nolint:errname // it is an explanation first, which some functions also return as their error
 	Reason  string
 	Mend    string

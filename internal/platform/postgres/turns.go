@@ -9,9 +9,9 @@ import (
 	"github.com/tonetify/govern/internal/platform/share"
 )
 
-// turns shares a pool's connections among callers. The pool itself serves whoever asked first, so one
-// key's thousand queries would all go before anyone else's one. Work that is no caller's own, such as
-// a batch, takes no turn, and so finds at most one query for each connection ahead of it.
+// turns shares a pool's connections fairly among keys. The pool alone is first come, first served, so a
+// thousand queries from one key would all go before one from another. Work with no caller in its context,
+// such as a batch, does not wait for a turn, and so finds at most one query for each connection ahead of it.
 type turns struct {
 	budget   *share.Budget
 	releases sync.Map // for each *pgx.Conn that a caller holds, the func that ends its turn

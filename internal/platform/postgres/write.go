@@ -11,11 +11,11 @@ import (
 	"github.com/tonetify/govern/internal/govern"
 )
 
-// WriteTx is the transaction of a Write. It holds back each statement that returns no rows, and sends it with the
-// next query, so such a statement cannot count its rows. It therefore offers only the few that need no count.
+// WriteTx is the transaction of a Write. It is a pipeline, in which a statement that returns no rows is sent later and
+// reports no row count. So it does not embed Store, and offers only the methods that are correct without a count.
 type WriteTx struct{ store Store }
 
-// Written is what a Write came to.
+// Written is the result of a Write.
 type Written struct {
 	Stored []*govern.Record
 	// Drafts were left out if their host had changed since they were admitted, or else if their idempotency key was taken.

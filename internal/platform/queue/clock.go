@@ -6,9 +6,9 @@ import (
 	"github.com/tonetify/govern/internal/platform/postgres"
 )
 
-// serverClock gives River the database's time. River compares times of its own with those that the database
-// wrote, so with two clocks it would rescue jobs that have just begun, and run a snoozed one early or late.
-// It takes a clock only among its settings for tests.
+// serverClock gives River the database's time. River compares its own times with ones that
+// the database wrote, so if the clocks differed it would rescue jobs that have just begun,
+// and run snoozed jobs early or late. River accepts a clock only through its TestConfig.
 type serverClock struct{ clock *postgres.Clock }
 
 func (c serverClock) Now() time.Time { return c.clock.ServerNow() }

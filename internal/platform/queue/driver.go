@@ -11,11 +11,11 @@ import (
 	"github.com/tonetify/govern/internal/platform/postgres"
 )
 
-// settleAtOnce bounds the statement with which River snoozes and retries jobs. It
-// joins them to themselves, which on the hot pool's plans takes quadratic time.
-const settleAtOnce = 64
+// maxJobsPerUpdate bounds the statement with which River snoozes and retries jobs. That statement
+// joins the jobs to themselves, which takes quadratic time under the hot pool's planner settings.
+const maxJobsPerUpdate = 64
 
-// driver is River's own, but for its listener and the way that it ends a job's run.
+// driver wraps River's pgx driver, and replaces two things: its listener, and how it stores the result of a job.
 type driver struct {
 	*riverpgxv5.Driver
 	store    postgres.Store
@@ -31,8 +31,9 @@ type executor struct {
 	store postgres.Store
 }
 
-// JobSetStateIfRunningMany deletes the jobs that are done, which River would rewrite and delete later: they tell
-// nothing that the attempts do not. It may fail part-way. River then repeats all of it, which changes no job twice.
+// JobSetStateIfRunningMany deletes completed jobs at once, where River would update them
+// and delete them later. The attempts table already has their history. If this fails
+// part-way, River repeats the whole call, which is safe because it changes no job twice.
 func (e executor) JobSetStateIfRunningMany(ctx context.Context, all *riverdriver.JobSetStateIfRunningManyParams) (kept []*rivertype.JobRow, _ error) {
 	var done []int64
 	var others []int
@@ -48,11 +49,11 @@ func (e executor) JobSetStateIfRunningMany(ctx context.Context, all *riverdriver
 			return nil, err
 		}
 	}
-	for places := range slices.Chunk(others, settleAtOnce) {
+	for indexes := range slices.Chunk(others, maxJobsPerUpdate) {
 		some := *all
-		some.ID, some.Attempt, some.ErrData = pick(all.ID, places), pick(all.Attempt, places), pick(all.ErrData, places)
-		some.FinalizedAt, some.ScheduledAt, some.State = pick(all.FinalizedAt, places), pick(all.ScheduledAt, places), pick(all.State, places)
-		some.MetadataDoMerge, some.MetadataUpdates = pick(all.MetadataDoMerge, places), pick(all.MetadataUpdates, places)
+		some.ID, some.Attempt, some.ErrData = pick(all.ID, indexes), pick(all.Attempt, indexes), pick(all.ErrData, indexes)
+		some.FinalizedAt, some.ScheduledAt, some.State = pick(all.FinalizedAt, indexes), pick(all.ScheduledAt, indexes), pick(all.State, indexes)
+		some.MetadataDoMerge, some.MetadataUpdates = pick(all.MetadataDoMerge, indexes), pick(all.MetadataUpdates, indexes)
 		jobs, err := e.Executor.JobSetStateIfRunningMany(ctx, &some)
 		if err != nil {
 			return nil, err
@@ -62,10 +63,10 @@ func (e executor) JobSetStateIfRunningMany(ctx context.Context, all *riverdriver
 	return kept, nil
 }
 
-func pick[T any](values []T, places []int) []T {
-	picked := make([]T, len(places))
-	for i, place := range places {
-		picked[i] = values[place]
+func pick[T any](values []T, indexes []int) []T {
+	picked := make([]T, len(indexes))
+	for i, index := range indexes {
+		picked[i] = values[index]
 	}
 	return picked
 }

@@ -14,12 +14,13 @@ const (
 	reviewInterval = 500 * time.Millisecond
 	idleAfter      = 10 * time.Second
 
-	// Remove blocks every Add while a queue drains, so it gets only a moment, and is called again later.
-	removePatience = 10 * time.Millisecond
+	// River's Remove blocks every Add while it waits for a queue to drain. So it
+	// gets a short timeout, and is tried again later.
+	removeTimeout = 10 * time.Millisecond
 )
 
-// hostQueues keeps the queues that River runs equal to the hosts that have
-// work. A running queue polls, and a thousand idle ones would cost a core.
+// hostQueues starts a River queue for each host that has work, and stops it when it
+// goes idle. Every running queue polls, so a thousand idle ones would cost a core.
 type hostQueues struct {
 	runner *Runner
 	wanted chan int64
@@ -32,7 +33,7 @@ type hostQueues struct {
 type hostQueue struct {
 	jobs     int
 	lastJob  time.Time
-	stopping bool // River has it, but it fetches nothing
+	stopping bool // Remove has begun: River still lists the queue, but fetches no jobs from it
 }
 
 func newHostQueues(runner *Runner) *hostQueues {
@@ -117,7 +118,7 @@ func (h *hostQueues) remove(ctx context.Context, hostID int64) bool {
 	if queue == nil {
 		return true
 	}
-	ctx, cancel := context.WithTimeout(ctx, removePatience)
+	ctx, cancel := context.WithTimeout(ctx, removeTimeout)
 	defer cancel()
 	if err := h.runner.client.Queues().Remove(ctx, queueName(hostID)); err != nil && ctx.Err() != nil {
 		return false
@@ -157,7 +158,7 @@ func (h *hostQueues) working(hostID int64) (done func()) {
 	}
 }
 
-// wake is for timers, which may fire after the worker has stopped.
+// wake calls Queue.Wake unless the worker has stopped. Timers call it, and they can fire after shutdown.
 func (h *hostQueues) wake(q *Queue, hostID int64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

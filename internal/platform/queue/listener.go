@@ -16,10 +16,10 @@ const notificationBuffer = 1024
 
 var riverChannels = []string{postgres.JobChannel, "river_control", "river_leadership"}
 
-// listener gives River its notifications from a connection of Govern's, and never fails, for two
-// reasons. River's own pause before reconnecting doubles with every failure since it started, up to
-// eight minutes. And River drops a notification for a queue that is not running, which is the
-// reason to start it; a second LISTEN would wake one more server process for every proposal.
+// listener feeds River its notifications from Govern's own LISTEN connection, and never reports a failure. River's
+// listener is replaced for two reasons. Its delay before reconnecting doubles with every failure since the process
+// started, up to eight minutes. And it drops notifications for queues that are not running, which are the ones that
+// tell Govern to start a queue. Listening twice would wake one more PostgreSQL process for every proposal.
 type listener chan *riverdriver.Notification
 
 // listen passes notifications on until ctx ends. Polling finds what is sent while it reconnects.

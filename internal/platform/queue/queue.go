@@ -1,8 +1,8 @@
-// Package queue is the only one that knows River. Each host has a queue of its
-// own, so that a slow host fills only its own slots.
+// Package queue runs delivery jobs on River, and is the only package that imports
+// it. Each host has its own queue, so that a slow host fills only its own slots.
 //
-// The proposal, not the job, is the truth: a job only says "look at this
-// proposal", and does nothing unless the proposal still names it.
+// A job holds only a proposal's id, and the proposal's row holds the id of its current job.
+// Any other job for that proposal does nothing, so a job can always be replaced safely.
 package queue
 
 import (
@@ -25,8 +25,8 @@ import (
 )
 
 const (
-	// Wake is for busy moments. Each queue woken costs every worker a fetch, so
-	// jobs gather between wakes, and the longer the more queues there are.
+	// Waking a queue makes every worker fetch from it. So wakes are merged during a
+	// pause, which grows with the number of queues that were just woken.
 	minWakePause = 10 * time.Millisecond
 	pausePerWake = time.Millisecond
 	maxWakePause = 100 * time.Millisecond
@@ -41,7 +41,7 @@ func (deliverArgs) Kind() string { return postgres.JobKind }
 // insertNotice is the payload that River expects, and one field that it ignores.
 type insertNotice struct {
 	Queue      string    `json:"queue"`
-	ProposalID uuid.UUID `json:"proposal_id,omitzero"` // of a lone job
+	ProposalID uuid.UUID `json:"proposal_id,omitzero"` // set if the transaction added just one job
 }
 
 func (n insertNotice) String() string {
@@ -93,9 +93,10 @@ func New(db *postgres.DB, log *slog.Logger) *Queue {
 	return q
 }
 
-// LoneNotice returns what the commit itself is to tell the workers, if just one of the records asks for a job.
-// A transaction that notifies makes commits take turns, so for more there is none, and WakeFor must follow.
-func LoneNotice(records []*govern.Record) string {
+// SingleJobNotice returns the notification to send with the commit if exactly one record asks for a job, and
+// "" otherwise. PostgreSQL commits transactions that notify one at a time, which would slow a busy system.
+// So a batch with several jobs commits without a notification, and its caller calls WakeFor afterwards.
+func SingleJobNotice(records []*govern.Record) string {
 	var notice insertNotice
 	for _, r := range records {
 		if !r.Change.Requeue {

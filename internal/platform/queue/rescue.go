@@ -13,13 +13,13 @@ const (
 	// the database's address leads to a standby for a few seconds.
 	missingGrace = 3400 * time.Millisecond
 
-	// A restart of the database drops every worker's lock. One that has just
-	// come back itself must give the others time to.
-	settleTime = 2 * time.Second
+	// A restart of the database drops every worker's lock. A worker waits this long after
+	// reconnecting before it looks for dead workers, so that the others have time to reconnect too.
+	reconnectGrace = 2 * time.Second
 )
 
-// Orphans returns the deliveries that were under way at workers which are now
-// dead. River would wait out their timeout. Call it regularly, from one goroutine.
+// Orphans returns the deliveries that were under way at workers which have died. River alone
+// would rescue them only after the job timeout. Call it regularly, from one goroutine.
 func (r *Runner) Orphans(ctx context.Context) (orphans []postgres.JobRef, _ error) {
 	previous := r.missing
 	r.missing = map[string]time.Time{}
@@ -31,7 +31,7 @@ func (r *Runner) Orphans(ctx context.Context) (orphans []postgres.JobRef, _ erro
 	settled := false
 	for _, w := range workers {
 		alive = append(alive, workerID(w.ID))
-		settled = settled || w.ID == r.id && w.PresentSeconds >= settleTime.Seconds()
+		settled = settled || w.ID == r.id && w.PresentSeconds >= reconnectGrace.Seconds()
 	}
 	if !settled {
 		return nil, nil

@@ -18,13 +18,14 @@ import (
 )
 
 const (
-	pollInterval = time.Second // behind the notifications
+	pollInterval = time.Second // the fallback for a lost notification
 	faultDelay   = 2 * time.Second
 
 	// For jobs that were cancelled or discarded. The driver deletes those that are done.
 	finishedJobRetention = time.Minute
 
-	// River writes a snooze within 250 ms. It keeps one of up to 5 s available, where only a poll or a wake finds it.
+	// River stores a snooze within 250 ms. A job snoozed for up to 5 s stays in the state "available", so River sends no
+	// notification when it is due. Work sets a timer to wake the queue, or the job would wait for the next poll.
 	snoozeWriteDelay = 300 * time.Millisecond
 	shortSnooze      = 5 * time.Second
 )
@@ -58,7 +59,8 @@ type Options struct {
 	// Work runs a job once.
 	// An error is a fault of Govern's own; the job then runs again shortly.
 	Work func(context.Context, Job) (Next, error)
-	// Expect hears of a proposal whose job this worker, or another, is about to get. It must not block.
+	// Expect is told of a proposal whose job has just been added, so that it can
+	// start to read it. Another worker may get the job. It must not block.
 	Expect func(ctx context.Context, proposalID uuid.UUID)
 }
 
@@ -102,7 +104,8 @@ func (q *Queue) NewRunner(db *postgres.DB, log *slog.Logger, options Options) (*
 
 // Run works jobs until ctx ends, and then until those that have begun are done.
 func (r *Runner) Run(ctx context.Context) error {
-	// The presence outlasts the last job, or other workers would take it for dead and repeat its attempts.
+	// The presence lock must be held until the last job ends, or other workers would
+	// think this one dead and repeat its attempts.
 	working, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var background sync.WaitGroup
 	defer background.Wait()
@@ -122,9 +125,9 @@ func (r *Runner) Run(ctx context.Context) error {
 		return fmt.Errorf("start the queue: %w", err)
 	}
 	r.hosts.run(ctx)
-	patience, cancel := context.WithTimeout(working, r.options.JobTimeout)
+	stopCtx, cancel := context.WithTimeout(working, r.options.JobTimeout)
 	defer cancel()
-	if err := r.client.Stop(patience); err != nil {
+	if err := r.client.Stop(stopCtx); err != nil {
 		return fmt.Errorf("stop the queue: %w", err)
 	}
 	return nil
@@ -142,8 +145,9 @@ func (w *deliverWorker) NextRetry(*river.Job[deliverArgs]) time.Time {
 	return w.runner.db.Clock.ServerNow().Add(faultDelay)
 }
 
-// Timeout is none for a job that is starting, since each query and POST has a deadline of its own and River
-// would add a goroutine and two timers to watch it. The rescuer asks again about one that is overdue.
+// Timeout disables River's timeout for a job that is starting: each query and POST has its own
+// deadline, and River's would cost a goroutine and two timers. River's rescuer also calls
+// Timeout, and must get the real limit for an overdue job, or it would never rescue it.
 func (w *deliverWorker) Timeout(job *river.Job[deliverArgs]) time.Duration {
 	if limit := w.runner.options.JobTimeout; job.AttemptedAt != nil && w.runner.db.Clock.ServerNow().Sub(*job.AttemptedAt) > limit {
 		return limit

@@ -1,9 +1,8 @@
-// Package share divides what a process has only so much of among its callers,
-// so that no key and no workspace can hold all of it.
+// Package share divides a process's limited resources, such as memory and connections,
+// among its callers, so that no key and no workspace can hold all of one.
 //
-// There is one rule: a caller may hold only a multiple of what it leaves free.
-// A key that is alone can therefore use three quarters of a budget, and a
-// workspace five sixths. Whoever comes next gets the same part of the rest.
+// There is one rule: a caller may hold only a multiple of what it leaves free. A key that is alone can therefore use
+// three quarters of a budget, and a workspace five sixths. The next caller can use the same fraction of what remains.
 package share
 
 import (
@@ -17,13 +16,14 @@ import (
 	"github.com/tonetify/govern/internal/govern"
 )
 
-// How many times what is left free a key, and all keys of a workspace together, may hold.
+// A key may hold keyMultiple times the amount that stays free. A workspace's
+// keys together may hold workspaceMultiple times that amount.
 const (
 	keyMultiple       = 3
 	workspaceMultiple = 5
 )
 
-// Caller is whom a claim counts against.
+// Caller is the key and workspace that a claim is charged to.
 type Caller struct {
 	Workspace int64
 	Key       uuid.UUID
@@ -41,7 +41,7 @@ type Budget struct {
 	lines       []*line // the one that was served last is at the end
 }
 
-// line is one key's waiting claims. The one that lacks least is first, since it will be done soonest.
+// line holds one key's waiting claims. The claim that needs least is first, since it will finish soonest.
 type line struct {
 	caller Caller
 	waits  []*wait
@@ -60,8 +60,8 @@ func NewBudget(size int) *Budget {
 	return &Budget{free: size, byKey: map[uuid.UUID]int{}, byWorkspace: map[int64]int{}}
 }
 
-// NewWorkspaceBudget is for what only one workspace draws on. Its keys
-// can hold all of size between them, and any one of them about nine tenths.
+// NewWorkspaceBudget returns a budget for a resource that only one workspace uses.
+// Its keys together can hold all of size, and any one of them about nine tenths.
 func NewWorkspaceBudget(size int) *Budget {
 	leftFree := (size + workspaceMultiple - 1) / workspaceMultiple
 	return NewBudget(size + leftFree)
@@ -96,9 +96,9 @@ func (c *Claim) TryRaise(to, goal int) bool {
 	return c.budget.grant(c, to, goal)
 }
 
-// Raise makes the claim hold at least to, on its way to goal. It waits until the whole goal
-// would fit, since otherwise claims that grow in steps could fill the budget with none
-// able to finish. If ctx ends first, the error is govern.Overloaded and the claim is unchanged.
+// Raise grows the claim to the amount to. The goal is the most that the claim will go on to need. Raise
+// waits until the whole goal would fit, since otherwise claims that grow in steps could fill the budget with
+// none able to finish. If ctx ends first, it returns govern.Overloaded and leaves the claim unchanged.
 func (c *Claim) Raise(ctx context.Context, to, goal int) error {
 	b := c.budget
 	b.mu.Lock()
@@ -126,8 +126,8 @@ func (c *Claim) Raise(ctx context.Context, to, goal int) error {
 	return govern.Overloaded()
 }
 
-// Set makes the claim hold exactly so much, at once. It can overdraw the budget,
-// which is for what exists already and cannot be refused: later claims then wait.
+// Set makes the claim hold exactly this amount, without waiting. It can overdraw the budget,
+// so use it for what is already allocated and cannot be refused. Later claims then wait.
 func (c *Claim) Set(held int) {
 	if held == c.held {
 		return
@@ -145,7 +145,7 @@ func (c *Claim) Release() { c.Set(0) }
 func (b *Budget) grant(c *Claim, to, goal int) bool {
 	more := goal - c.held
 	left := b.free - more
-	// A caller's only claim just has to fit, or the last unit of a budget could never be used.
+	// The share rule does not apply to a caller's only claim, or the last unit of a budget could never be used.
 	within := func(held, multiple int) bool { return held == c.held || held+more <= multiple*left }
 	if left < 0 || !within(b.byKey[c.caller.Key], keyMultiple) || !within(b.byWorkspace[c.caller.Workspace], workspaceMultiple) {
 		return false

@@ -9,10 +9,11 @@ import (
 )
 
 const (
-	// Headers stay in memory, so a connection takes one more place for each placeBytes
-	// that it sends before its key is known.
+	// The limit on connections is counted in places. A connection takes one, and one more for
+	// each placeBytes that it sends before its key is known, since its headers stay in memory.
 	placeBytes = 8 << 10
-	// Past a request's headers and a form, whatever is read without a key is thrown away.
+	// Counting stops here. This covers a request's headers and a form, and any more
+	// that is read without a key is discarded.
 	maxKeylessBytes = 128 << 10
 )
 
@@ -110,7 +111,7 @@ func (c *conn) Read(into []byte) (int, error) {
 	c.listener.mu.Lock()
 	if c.spare != nil {
 		if c.keylessBytes == 0 {
-			c.listener.spare.MoveToBack(c.spare) // only a request's first bytes count, so dripping the rest gains nothing
+			c.listener.spare.MoveToBack(c.spare) // only a request's first bytes count as use, so sending slowly does not keep a connection open
 		}
 		c.setKeylessBytes(min(c.keylessBytes+n, maxKeylessBytes))
 	}
@@ -129,7 +130,7 @@ func (c *conn) Close() error {
 	return c.Conn.Close()
 }
 
-// restart makes the connection spare, with one place, now that a request is over.
+// restart is called when a request ends. The connection goes back to one place, and may be closed to make room again.
 func (c *conn) restart() {
 	c.listener.mu.Lock()
 	defer c.listener.mu.Unlock()

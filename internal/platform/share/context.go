@@ -4,12 +4,12 @@ import "context"
 
 type callerKey struct{}
 
-// For marks work as one caller's, for budgets that are drawn on far from where its key is known.
+// For records the caller in ctx, for code that charges a budget but is not given the key, such as the connection pools.
 func For(ctx context.Context, caller Caller) context.Context {
 	return context.WithValue(ctx, callerKey{}, caller)
 }
 
-// ForAll marks work as nobody's own. Work that serves many callers must not wait for the share of the one who began it.
+// ForAll removes the caller from ctx. Work that serves many callers must not wait for the share of the one who began it.
 func ForAll(ctx context.Context) context.Context { return context.WithValue(ctx, callerKey{}, nil) }
 
 // CallerIn returns the caller that For has put in ctx.

@@ -19,18 +19,18 @@ func (f *filterText) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// moment is a flag's time, given with its zone or as how long ago it was.
-type moment time.Time
+// timeFlag is a flag's time, given with its zone or as how long ago it was.
+type timeFlag time.Time
 
-func (m *moment) UnmarshalText(text []byte) error {
+func (m *timeFlag) UnmarshalText(text []byte) error {
 	if ago, err := time.ParseDuration(string(text)); err == nil && ago >= 0 {
-		*m = moment(time.Now().Add(-ago))
+		*m = timeFlag(time.Now().Add(-ago))
 		return nil
 	}
 	t, err := govern.ParseTime("the value", string(text))
 	if err != nil {
 		return fmt.Errorf("%w, or say how long ago, such as 90m or 48h", err)
 	}
-	*m = moment(t)
+	*m = timeFlag(t)
 	return nil
 }

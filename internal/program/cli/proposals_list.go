@@ -17,8 +17,8 @@ type proposalsList struct {
 	Tenant         filterText `help:"The host tenant." aliases:"host-tenant" placeholder:"NAME"`
 	HostRef        filterText `help:"The host's own reference." placeholder:"REF"`
 	IdempotencyKey filterText `help:"The agent's idempotency key." placeholder:"KEY"`
-	CreatedAfter   moment     `help:"A time in RFC 3339, or how long ago." placeholder:"TIME" aliases:"since"`
-	CreatedBefore  moment     `help:"Likewise." placeholder:"TIME"`
+	CreatedAfter   timeFlag   `help:"A time in RFC 3339, or how long ago." placeholder:"TIME" aliases:"since"`
+	CreatedBefore  timeFlag   `help:"Likewise." placeholder:"TIME"`
 	pageFlags
 }
 

@@ -15,7 +15,7 @@ const progressInterval = time.Second
 type redeliverCommand struct {
 	Host   string          `required:"" help:"The host whose proposals to send." placeholder:"NAME"`
 	Status []govern.Status `help:"Any of proposed, failed and delivered. By default the first two: what the host has not acknowledged." placeholder:"STATUS"`
-	Since  moment          `help:"Only those created since a time in RFC 3339, or this long ago." placeholder:"TIME"`
+	Since  timeFlag        `help:"Only those created since a time in RFC 3339, or this long ago." placeholder:"TIME"`
 	DryRun bool            `help:"Count them, and send nothing."`
 	Yes    bool            `short:"y" help:"Do not ask."`
 }

@@ -35,7 +35,7 @@ func (w *Worker) attempt(ctx context.Context, job queue.Job) (queue.Next, error)
 	}
 
 	endTurn, err := w.awaitTurn(gate.turns, route, p.Size, probe)
-	if errors.Is(err, errCrowded) {
+	if errors.Is(err, errBlocked) {
 		return w.hold(ctx, job)
 	}
 	if err != nil {
@@ -47,7 +47,7 @@ func (w *Worker) attempt(ctx context.Context, job queue.Job) (queue.Next, error)
 	}
 
 	// During any of those waits the proposal may have been withdrawn, its sink changed, or its route held.
-	if p.olderThan(freshness) {
+	if p.olderThan(maxReadAge) {
 		stale := p
 		if p, next, err = w.loadIfDue(ctx, job); p == nil {
 			return next, err
@@ -72,7 +72,7 @@ func (w *Worker) attempt(ctx context.Context, job queue.Job) (queue.Next, error)
 	}
 	sent.result.Route, sent.result.Probe = route, probe
 	gate.observe(sent.result)
-	p.Content = govern.Content{} // the room for it goes with the turn
+	p.Content = govern.Content{} // endTurn releases the memory reserved for it
 	endTurn()
 
 	// A probe that finds the host still down says nothing about its proposal, whose record is left alone.
@@ -91,7 +91,7 @@ func routeOf(p *govern.Proposal, sink *registry.Endpoint) outage.Route {
 	return route
 }
 
-// hold sets a delivery aside and ends its job. It then costs nothing until a review gives it another.
+// hold marks a delivery as held and ends its job. It costs nothing until a review of its host gives it a new job.
 func (w *Worker) hold(ctx context.Context, job queue.Job) (queue.Next, error) {
 	held, err := w.holds.Do(ctx, postgres.JobRef{ProposalID: job.ProposalID, JobID: job.ID})
 	if err != nil {

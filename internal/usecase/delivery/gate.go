@@ -10,11 +10,11 @@ import (
 	"github.com/tonetify/govern/internal/platform/postgres"
 )
 
-// maxUnshared bounds the results that wait while the database is away.
+// maxUnshared bounds the results that are kept in memory while the database is unavailable.
 const maxUnshared = 4096
 
-// gate is what one worker knows of one host. Its view is the stored state with
-// this worker's latest results on top, so that it acts on them without waiting to share them.
+// gate decides whether this worker may attempt a delivery to one host. Its view is the host's stored outage state plus
+// this worker's latest results, so that the worker acts on those results before it has stored them for the others.
 type gate struct {
 	turns *turns
 
@@ -24,7 +24,8 @@ type gate struct {
 	unshared []outage.Result // oldest first
 	activity postgres.Activity
 
-	// Most deliveries change nothing and are not shared. The last one stands for them all when there is trouble.
+	// Most successful deliveries change no state, and are not stored for the other workers. Once the
+	// host has failures, the latest success is stored, to show that the host was delivering until then.
 	lastDelivery      outage.Result
 	lastDeliveryIsNew bool
 }
@@ -67,7 +68,7 @@ func (g *gate) admits(route outage.Route, probe bool, now time.Time) bool {
 	return !g.view.Holds(route) || probe && !g.view.AskedToWait(route, now)
 }
 
-// observe takes in how an attempt ended.
+// observe updates the view and the activity counts with an attempt's result.
 func (g *gate) observe(r outage.Result) {
 	if r.Outcome == outage.Delivered {
 		g.turns.noteDelivery(r.Route, r.EndedAt.Sub(r.StartedAt))

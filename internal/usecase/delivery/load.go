@@ -13,10 +13,11 @@ import (
 
 const (
 	// A proposal read longer ago than this is read again before its attempt: it may have been withdrawn.
-	freshness = 50 * time.Millisecond
+	maxReadAge = 50 * time.Millisecond
 
-	// An early read is for a claim that follows at once, as it does when the host's queue is running.
-	earlyFreshness = 5 * time.Millisecond
+	// A read begun by expect is used only if the job arrives this soon after, as it
+	// does when the host's queue is already running.
+	maxEarlyReadAge = 5 * time.Millisecond
 )
 
 // loaded is a proposal that is to be attempted now.
@@ -60,7 +61,7 @@ func (w *Worker) takeExpected(job queue.Job, now time.Time) *loaded {
 
 // loadIfDue returns the job's proposal if it is to be attempted now, and otherwise what becomes of the job.
 func (w *Worker) loadIfDue(ctx context.Context, job queue.Job) (*loaded, queue.Next, error) {
-	if proposal := w.takeExpected(job, w.DB.Clock.Now()); proposal != nil && !proposal.olderThan(earlyFreshness) {
+	if proposal := w.takeExpected(job, w.DB.Clock.Now()); proposal != nil && !proposal.olderThan(maxEarlyReadAge) {
 		return proposal, queue.Next{}, nil
 	}
 	readAt := time.Now()

@@ -15,8 +15,8 @@ import (
 	"github.com/tonetify/govern/internal/usecase/ledger"
 )
 
-// An attempt is held in memory this long while the database is away, so that it need not be repeated.
-const recordPatience = 5 * time.Minute
+// While the database is unavailable, storing an attempt is retried for this long, so that the POST need not be repeated.
+const recordTimeout = 5 * time.Minute
 
 var outcomeLabels = map[outage.Outcome]string{
 	outage.Delivered: "delivered", outage.Rejected: "failed", outage.Unavailable: "host_down", outage.Unreachable: "host_down",
@@ -25,7 +25,7 @@ var outcomeLabels = map[outage.Outcome]string{
 // record stores an attempt, and says what becomes of its job.
 func (w *Worker) record(ctx context.Context, sent *sentAttempt) (queue.Next, error) {
 	w.Metrics.Attempts.WithLabelValues(outcomeLabels[sent.result.Outcome]).Inc()
-	pauses := deadline.RetryFor(recordPatience, retry.NewConstant(tick))
+	pauses := deadline.RetryFor(recordTimeout, retry.NewConstant(tick))
 	p, err := retry.DoValue(context.WithoutCancel(ctx), pauses, func(ctx context.Context) (*govern.Proposal, error) {
 		p, err := w.store(ctx, sent)
 		if govern.CodeOf(postgres.Explain(err)) == govern.CodeUnavailable && w.stopping.Err() == nil {
@@ -44,14 +44,14 @@ func (w *Worker) record(ctx context.Context, sent *sentAttempt) (queue.Next, err
 
 // store is safe to repeat.
 func (w *Worker) store(ctx context.Context, sent *sentAttempt) (*govern.Proposal, error) {
-	// First, so that no recovery finds the retry and not the host's wish for it to wait.
+	// Store Retry-After first. Otherwise a recovery could see the failed attempt without it, and retry too early.
 	if r := sent.result; r.RetryAfter > 0 && r.Outcome != outage.Delivered {
 		if err := w.DB.Hot.NoteRetryAfter(ctx, r.ProposalID, r.EndedAt.Add(r.RetryAfter)); err != nil {
 			return nil, err
 		}
 	}
 	return w.Ledger.Apply(ctx, ledger.Update{
-		ID: sent.record.ProposalID, Reach: govern.Everywhere, Unhurried: true,
+		ID: sent.record.ProposalID, Reach: govern.Everywhere, Background: true,
 		Decide: func(r *govern.Record, now time.Time) error {
 			r.RecordAttempt(sent.record, now)
 			return nil

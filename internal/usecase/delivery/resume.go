@@ -11,8 +11,9 @@ import (
 	"github.com/tonetify/govern/internal/platform/postgres"
 )
 
-// startResuming makes due, in the background, what a host need keep waiting no longer. A large
-// backlog takes seconds, which must delay no probe. If that is under way already, a later review starts it again.
+// startResuming makes a host's deliveries due again after a recovery. It works in the
+// background, because a large backlog takes seconds and must not delay probes. If it is
+// already running for the host it does nothing, and a later review calls it again.
 func (w *Worker) startResuming(hostID int64, recoveries outage.Recoveries) {
 	if _, underWay := w.resumingHosts.LoadOrStore(hostID, true); underWay {
 		return
@@ -23,13 +24,13 @@ func (w *Worker) startResuming(hostID int64, recoveries outage.Recoveries) {
 			return
 		}
 		defer w.resumeSlots.Release(1)
-		w.chore(w.stopping, "resume deliveries", func(ctx context.Context) error {
+		w.runTask(w.stopping, "resume deliveries", func(ctx context.Context) error {
 			return errors.Join(w.wakeRetries(ctx, hostID, recoveries), w.releaseHeld(ctx, hostID))
 		})
 	})
 }
 
-// wakeRetries cuts short the retry delays that were earned in scopes which have since recovered.
+// wakeRetries cuts short the retry delays of proposals that failed in a scope which has since recovered.
 func (w *Worker) wakeRetries(ctx context.Context, hostID int64, recoveries outage.Recoveries) error {
 	if len(recoveries) == 0 {
 		return nil
@@ -77,7 +78,7 @@ func (w *Worker) releaseHeld(ctx context.Context, hostID int64) error {
 func (w *Worker) freeRoutes(hostID int64, routes []postgres.Held) (keys []int64) {
 	gate := w.gates.of(hostID)
 	for _, held := range routes {
-		if !gate.holds(held.Route) && !gate.turns.crowded(held.Route) {
+		if !gate.holds(held.Route) && !gate.turns.blocked(held.Route) {
 			keys = append(keys, held.RouteKey)
 		}
 	}

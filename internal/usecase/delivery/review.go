@@ -21,13 +21,14 @@ const (
 	// A host that holds nothing is reviewed only so that old failures are forgotten.
 	quietReviewInterval = time.Minute
 
-	// What one review reads, whatever the backlog. Of more routes it takes a random stretch.
+	// The most that one review reads, however large the backlog. If there are more routes, it starts at a random one.
 	routesPerReview  = 1000
 	retriesPerReview = 200
 	newestPerReview  = 100
 )
 
-// reviewHosts looks at each troubled host whose turn has come. The workers share those turns, so more of them send no more probes.
+// reviewHosts reviews each failing host that is due for it. A review is claimed
+// in the database, so adding workers adds no probes.
 func (w *Worker) reviewHosts(ctx context.Context) error {
 	hostIDs, err := w.DB.Hot.ClaimReviews(ctx, reviewInterval, quietReviewInterval)
 	if err != nil {
@@ -41,7 +42,7 @@ func (w *Worker) reviewHosts(ctx context.Context) error {
 	})
 }
 
-// review sends a host's probes, and starts on whatever need wait no longer.
+// review sends a host's probes, and starts to resume the deliveries whose routes have recovered.
 func (w *Worker) review(ctx context.Context, hostID int64) error {
 	routes, err := w.heldRoutes(ctx, hostID)
 	if err != nil {

@@ -15,13 +15,15 @@ import (
 
 const (
 	// A job that has waited this long for its turn goes back to the queue, where another worker may be free.
-	turnPatience = 5 * time.Second
+	turnTimeout = 5 * time.Second
 
-	// Attempts become stuck as time passes, so a job that waits looks again this often.
+	// An attempt counts as stuck once enough time has passed, and nothing signals
+	// that. So a waiting job checks again this often.
 	turnRecheck = 100 * time.Millisecond
 
-	// Jobs that wait behind stuck attempts must leave the worker room to take others from the queue.
-	maxCrowd = spareSlots / 2
+	// Beyond this many waiting jobs, those behind stuck attempts are held, so that
+	// the worker can still fetch jobs for other routes.
+	maxWaitingBehindStuck = spareSlots / 2
 
 	// Large bodies in flight. One host can take only part, so one that hangs leaves room for the others.
 	workerBytes = 96 << 20
@@ -31,7 +33,7 @@ const (
 // The reasons that a job gets no turn.
 var (
 	errNoTurn  = errors.New("no turn came in time")
-	errCrowded = errors.New("attempts like this one are stuck")
+	errBlocked = errors.New("attempts like this one are stuck")
 )
 
 // turns makes jobs wait for one host's slots and its share of memory. It measures only lengths of time, by the machine's clock.
@@ -55,7 +57,7 @@ func newTurns(concurrency int) *turns {
 
 // awaitTurn waits for one of the host's slots, and for memory if the body is large. End may be called twice.
 func (w *Worker) awaitTurn(host *turns, route outage.Route, size int, probe bool) (end func(), _ error) {
-	giveUp := time.Now().Add(turnPatience)
+	giveUp := time.Now().Add(turnTimeout)
 	slot, err := host.takeSlot(w.stopping, route, probe, giveUp)
 	if err != nil {
 		return nil, err
@@ -99,9 +101,9 @@ func (t *turns) takeSlot(ctx context.Context, route outage.Route, probe bool, gi
 	defer func() { t.waiting = slices.DeleteFunc(t.waiting, func(w *waiter) bool { return w == me }) }()
 	for me.slot == nil {
 		switch now := time.Now(); {
-		// A probe never joins a crowd, or many would go at once when it clears.
-		case (probe || len(t.waiting) > maxCrowd) && t.slots.Crowded(route, now):
-			return nil, errCrowded
+		// A probe never waits behind stuck attempts, or many probes would be sent at once when those end.
+		case (probe || len(t.waiting) > maxWaitingBehindStuck) && t.slots.Blocked(route, now):
+			return nil, errBlocked
 		case ctx.Err() != nil || now.After(giveUp):
 			return nil, errNoTurn
 		}
@@ -142,8 +144,8 @@ func (t *turns) noteDelivery(route outage.Route, took time.Duration) {
 	t.slots.NoteDelivery(route, took, time.Now())
 }
 
-func (t *turns) crowded(route outage.Route) bool {
+func (t *turns) blocked(route outage.Route) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.slots.Crowded(route, time.Now())
+	return t.slots.Blocked(route, time.Now())
 }

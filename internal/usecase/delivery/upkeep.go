@@ -17,8 +17,8 @@ const (
 	sweepSize     = 2000
 )
 
-// keepDeadlines applies expiry, giving up, lapsed permits and overdue
-// discrepancies. Deadlines are columns, not jobs, so they need no leader.
+// keepDeadlines applies every deadline that has passed: expiry, the end of a retry window, a lapsed permit or
+// an overdue discrepancy. Deadlines are a column, not jobs, and workers skip locked rows, so none need lead.
 func (w *Worker) keepDeadlines(ctx context.Context) error {
 	for {
 		if advanced, err := w.Ledger.AdvanceDue(ctx, bulkSize); err != nil || advanced < bulkSize {
@@ -37,7 +37,8 @@ func (w *Worker) rescueOrphans(ctx context.Context) error {
 	return err
 }
 
-// sweep walks the backlog, a stretch at a time, for deliveries whose job was lost, cancelled or discarded.
+// sweep checks the next part of the backlog for deliveries whose job was lost,
+// cancelled or discarded, and gives them new jobs.
 func (w *Worker) sweep(ctx context.Context) error {
 	for {
 		lost, next, err := w.DB.Hot.SweepBacklog(ctx, w.sweepAt, w.DB.Clock.ServerNow().Add(-w.jobTimeout()), sweepSize)
@@ -45,7 +46,7 @@ func (w *Worker) sweep(ctx context.Context) error {
 			return err
 		}
 		w.sweepAt = next
-		// Where some are lost there may be many, so it goes straight on.
+		// Lost jobs tend to come in bulk, so after finding some, continue without waiting for the next sweep.
 		_, err = w.makeDue(ctx, "job_lost", lost, (*govern.Record).ReplaceJob)
 		if err != nil || len(lost) == 0 || next == (postgres.SweepCursor{}) {
 			return err
@@ -66,7 +67,8 @@ func (w *Worker) makeDue(ctx context.Context, reason string, jobs []postgres.Job
 	return replaced, err
 }
 
-// giveNewJobs leaves a delivery that is locked for the next round.
+// giveNewJobs applies replace to each delivery, and counts those replaced. It
+// skips locked ones, which the next round will find.
 func (w *Worker) giveNewJobs(ctx context.Context, jobs []postgres.JobRef, replace replacement) (total int, _ error) {
 	for chunk := range slices.Chunk(jobs, bulkSize) {
 		replaced := 0

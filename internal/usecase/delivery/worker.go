@@ -26,17 +26,18 @@ import (
 )
 
 const (
-	// The concurrency limit is for POSTs alone. These further jobs load and record meanwhile.
+	// The concurrency limit counts only POSTs. This many more jobs may run for each host, to load and record meanwhile.
 	spareSlots = 192
 
 	// jobOverhead is what a job may take beside its POST.
 	jobOverhead = 15 * time.Second
 
 	tick        = 500 * time.Millisecond
-	choreBudget = 15 * time.Second
+	taskTimeout = 15 * time.Second
 
-	// Chores that fell due together would take every open connection, and leave deliveries waiting for a new one.
-	choreSpacing = 60 * time.Millisecond
+	// Background tasks start this far apart. Together they would take every open
+	// connection, and deliveries would wait for a new one.
+	taskSpacing = 60 * time.Millisecond
 )
 
 // Parts are what a worker is made of.
@@ -90,9 +91,9 @@ func Run(ctx context.Context, parts Parts) error {
 		return err
 	}
 	// Before the first job, so that a restart does not hammer a host that is known to be down.
-	w.chore(ctx, "share outages", w.shareOutages)
+	w.runTask(ctx, "share outages", w.shareOutages)
 
-	var chores sync.WaitGroup
+	var tasks sync.WaitGroup
 	for i, c := range []struct {
 		name  string
 		every time.Duration
@@ -106,17 +107,17 @@ func Run(ctx context.Context, parts Parts) error {
 		{"refresh statistics", time.Second, w.DB.RefreshStatistics},
 		{"report activity", time.Second, w.reportActivity},
 	} {
-		chores.Go(func() { w.repeat(ctx, c.name, time.Duration(i+1)*choreSpacing, c.every, c.do) })
+		tasks.Go(func() { w.repeat(ctx, c.name, time.Duration(i+1)*taskSpacing, c.every, c.do) })
 	}
 	err = w.runner.Run(ctx)
 	stop()
-	chores.Wait()
+	tasks.Wait()
 	w.resuming.Wait()
 
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
-	w.chore(last, "share outages", w.shareOutages)
-	w.chore(last, "report activity", w.reportActivity)
+	w.runTask(last, "share outages", w.shareOutages)
+	w.runTask(last, "report activity", w.reportActivity)
 	return err
 }
 
@@ -135,14 +136,14 @@ func (w *Worker) repeat(ctx context.Context, name string, offset, every time.Dur
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-			w.chore(ctx, name, do)
+			w.runTask(ctx, name, do)
 		}
 	}
 }
 
-// chore runs a task that is safe to cut short, since its next run takes up what is left.
-func (w *Worker) chore(ctx context.Context, name string, do func(context.Context) error) {
-	bounded, cancel := context.WithTimeout(ctx, choreBudget)
+// runTask runs a task that is safe to cut short, since its next run takes up what is left.
+func (w *Worker) runTask(ctx context.Context, name string, do func(context.Context) error) {
+	bounded, cancel := context.WithTimeout(ctx, taskTimeout)
 	defer cancel()
 	if err := do(bounded); err != nil && !errors.Is(ctx.Err(), context.Canceled) {
 		w.Log.WarnContext(ctx, "could not "+name, "error", err)

@@ -1,6 +1,6 @@
-// Package ledger is the one path by which proposals are written: lock, load,
-// decide, store. Callers bring the decision, as a method of govern.Record.
-// Whatever arrives while a transaction is in flight shares the next.
+// Package ledger is the only path by which a proposal's record changes. It locks the row, loads
+// the history, calls the caller's decision, which is a method of govern.Record, and stores the
+// result. Writes that arrive while a transaction is in flight are batched into the next one.
 package ledger
 
 import (
@@ -19,7 +19,7 @@ import (
 	"github.com/tonetify/govern/internal/platform/telemetry"
 )
 
-const unhurriedLinger = 20 * time.Millisecond
+const backgroundLinger = 20 * time.Millisecond
 
 // Ledger reads and writes proposals. Every write is durable before it returns.
 type Ledger struct {
@@ -29,12 +29,13 @@ type Ledger struct {
 	metrics *telemetry.Metrics
 
 	*watchers
-	creates   batch.Batcher[*govern.Draft, Creation]
-	reads     batch.Batcher[uuid.UUID, *govern.Proposal]
-	contents  batch.Batcher[*govern.Proposal, govern.Content]
-	updates   batch.Batcher[Update, Outcome]
-	unhurried batch.Batcher[Update, Outcome]
-	// Apart from the others and one batch at a time, since two batches would contend for the same grants.
+	creates    batch.Batcher[*govern.Draft, Creation]
+	reads      batch.Batcher[uuid.UUID, *govern.Proposal]
+	contents   batch.Batcher[*govern.Proposal, govern.Content]
+	updates    batch.Batcher[Update, Outcome]
+	background batch.Batcher[Update, Outcome]
+	// Permits and redemptions have their own batcher, which does not overlap: two
+	// batches would contend for the same grants.
 	authorisations batch.Batcher[Update, Outcome]
 }
 
@@ -44,10 +45,10 @@ func New(db *postgres.DB, q *queue.Queue, log *slog.Logger, metrics *telemetry.M
 	l.creates.Run, l.creates.Isolate = l.createAll, postgres.RolledBack
 	l.creates.Size = func(d *govern.Draft) int { return d.Size }
 	l.creates.Overlaps, l.updates.Overlaps = true, true
-	l.unhurried.Linger = unhurriedLinger
+	l.background.Linger = backgroundLinger
 	l.reads.Run = l.readAll
 	l.contents.Run, l.contents.Size = db.Hot.Contents, func(p *govern.Proposal) int { return p.Size }
-	for _, b := range []*batch.Batcher[Update, Outcome]{&l.updates, &l.unhurried, &l.authorisations} {
+	for _, b := range []*batch.Batcher[Update, Outcome]{&l.updates, &l.background, &l.authorisations} {
 		b.Run, b.Isolate = l.ApplyAll, postgres.RolledBack
 		b.Size = func(u Update) int { return u.Size }
 	}
@@ -63,7 +64,7 @@ func (l *Ledger) Close() {
 // Creation is what became of a draft.
 type Creation int
 
-// The creations. Nothing is stored but for Created.
+// The results of Create. Only Created stores anything.
 const (
 	Created     Creation = iota + 1
 	KeyTaken             // another proposal has its idempotency key
@@ -114,7 +115,8 @@ func (l *Ledger) readAll(ctx context.Context, ids []uuid.UUID) ([]*govern.Propos
 	return proposals, err
 }
 
-// LoadContent completes a proposal that came without its content. The caller has made room for its Size.
+// LoadContent loads the content of a proposal that was read without it. The
+// caller must have reserved memory for its Size.
 func (l *Ledger) LoadContent(ctx context.Context, p *govern.Proposal) (err error) {
 	if p.Body != nil {
 		return nil
@@ -131,7 +133,7 @@ func (l *Ledger) write(ctx context.Context, decide func(postgres.WriteTx) (postg
 	var notice string
 	written, err := l.db.Hot.Write(ctx, func(tx postgres.WriteTx) (postgres.Changes, error) {
 		changes, err := decide(tx)
-		notice = queue.LoneNotice(changes.Records())
+		notice = queue.SingleJobNotice(changes.Records())
 		changes.JobNotice = notice
 		return changes, err
 	})

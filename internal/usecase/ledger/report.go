@@ -7,7 +7,7 @@ import (
 	"github.com/tonetify/govern/internal/govern"
 )
 
-// report logs and counts a change once it is committed, so the log says what the record says.
+// report logs and counts a change. It runs after the commit, so that the log never shows a change that was rolled back.
 func (l *Ledger) report(ctx context.Context, r *govern.Record) {
 	proposalID := slog.String("proposal_id", r.ID.String())
 	for _, attempt := range r.Change.Attempts {

@@ -15,7 +15,8 @@ import (
 	"github.com/tonetify/govern/internal/platform/postgres"
 )
 
-// ErrSkipped is the outcome of an update whose proposal does not exist, or is locked by another transaction, itself or by its grant.
+// ErrSkipped is the outcome of an update whose proposal does not exist, or whose
+// proposal or grant is locked by another transaction.
 var ErrSkipped = errors.New("the proposal or its grant is locked by another transaction")
 
 // Update is one decision about one proposal.
@@ -27,10 +28,10 @@ type Update struct {
 	// it must not block, and it runs again if that transaction is rolled back.
 	Decide func(r *govern.Record, now time.Time) error
 
-	Size       int // of what Decide adds or WholeContent loads, if that can be large
+	Size       int // bytes that Decide adds or WholeContent loads, if that can be large
 	Content    Content
 	WithGrants bool               // Decide needs the grants that cover the proposal
-	Unhurried  bool               // no request waits for it, so it may linger for others to join it
+	Background bool               // no request waits for it, so it may be delayed to make a larger batch
 	Audit      *govern.AuditEntry // stored if Decide changes something
 }
 
@@ -50,14 +51,14 @@ type Outcome struct {
 	Err      error
 }
 
-// Apply makes an update, and returns the proposal as it left it. If the row is
-// locked, it tries again later rather than wait with a connection in hand.
+// Apply makes an update, and returns the proposal as the update left it. If the row is locked, Apply retries
+// in a later batch, since waiting for the lock would hold a connection and stall the whole batch.
 func (l *Ledger) Apply(ctx context.Context, u Update) (*govern.Proposal, error) {
 	batcher := &l.updates
 	if u.WithGrants {
 		batcher = &l.authorisations
-	} else if u.Unhurried {
-		batcher = &l.unhurried
+	} else if u.Background {
+		batcher = &l.background
 	}
 	pauses := deadline.RetryFor(deadline.Short,
 		retry.WithJitterPercent(50, retry.WithCappedDuration(50*time.Millisecond, retry.NewExponential(time.Millisecond))))
@@ -74,7 +75,7 @@ func (l *Ledger) Apply(ctx context.Context, u Update) (*govern.Proposal, error) 
 			if _, err := l.Read(ctx, u.Reach, u.ID); err != nil {
 				return nil, err
 			}
-			exists = true // and so it is locked
+			exists = true // so the update was skipped because of a lock
 		}
 		return nil, retry.RetryableError(ErrSkipped)
 	})
@@ -91,7 +92,7 @@ func (l *Ledger) ApplyAll(ctx context.Context, updates []Update) (outcomes []Out
 		return changes, err
 	})
 	if err == nil && len(written.Stored) == 0 {
-		// Replays and refusals commit nothing, yet they tell of what is stored.
+		// Replays and refusals commit nothing, but their answers depend on stored rows, which must be durable too.
 		err = l.db.Confirm(ctx)
 	}
 	return outcomes, err
@@ -114,7 +115,8 @@ func (l *Ledger) AdvanceDue(ctx context.Context, limit int) (int, error) {
 	return len(written.Stored), err
 }
 
-// decideAll folds every update of one proposal into one changed record.
+// decideAll locks the proposals and applies the updates in order. It returns
+// each changed record once, however many updates it had.
 func (l *Ledger) decideAll(ctx context.Context, tx postgres.WriteTx, updates []Update) (changed []*govern.Record, _ []Outcome, _ error) {
 	ids := make([]uuid.UUID, len(updates))
 	for i, u := range updates {

@@ -38,8 +38,8 @@ func FeedTopic(reach govern.Scope) Topic {
 	return Topic("w" + strconv.FormatInt(reach.WorkspaceID, 10))
 }
 
-// watchers wakes those who wait, whichever process wrote what they wait for.
-// They share one connection, which is opened when the first of them comes.
+// watchers wakes requests that wait for a change, whichever process makes it.
+// They share one LISTEN connection, which is opened for the first of them.
 type watchers struct {
 	announcements batch.Coalescer[string]
 	listen        func()
@@ -93,8 +93,9 @@ func (w *watchers) Watch(topic Topic) *Watch {
 // EndWaits ends every wait, now and from now on, so that none delays a shutdown.
 func (w *watchers) EndWaits() { w.end() }
 
-// Wait returns true when it is worth reading again: on a signal, or after poll
-// (zero for a slow one), or once at the deadline. After that it returns false.
+// Wait blocks until a signal comes, poll passes or the deadline arrives, and then returns
+// again = true: the caller should read again. A zero poll means a slow default. If the
+// deadline had already passed, ctx ends or the process is stopping, again is false.
 func (w *Watch) Wait(ctx context.Context, deadline time.Time, poll time.Duration) (again, signalled bool) {
 	left := time.Until(deadline)
 	if left <= 0 {
@@ -153,7 +154,7 @@ func (w *watchers) heard(_, payload string) {
 	}
 }
 
-// signalAll makes up for what was announced while nothing listened.
+// signalAll wakes every watcher after a reconnection, since notifications sent in the meantime were lost.
 func (w *watchers) signalAll() {
 	w.mu.Lock()
 	defer w.mu.Unlock()

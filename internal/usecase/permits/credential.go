@@ -13,9 +13,9 @@ import (
 
 const credentialPrefix = "gov_permit_"
 
-// Credential is the secret that redeems a permit. It starts with its proposal's id, which says what row
-// to lock, and ends with the proposal's size, so that there can be room for the action before the permit is spent.
-// Its hash covers both, so one that was tampered with redeems nothing.
+// Credential is the secret that redeems a permit. It starts with its proposal's id, which says which
+// row to lock. It ends with the proposal's size, so that the API can reserve memory for the reply
+// before the permit is spent. The stored hash covers both, so an altered credential redeems nothing.
 type Credential string
 
 func newCredential(proposalID uuid.UUID, size int) Credential {

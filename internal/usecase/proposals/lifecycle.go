@@ -36,7 +36,8 @@ func (s *Service) AddReceipt(ctx context.Context, key govern.Key, id uuid.UUID, 
 func (s *Service) addEvent(ctx context.Context, key govern.Key, id uuid.UUID, event govern.Event,
 	add func(*govern.Record, govern.Event, time.Time) (govern.Event, bool, error),
 ) (Reported, error) {
-	// An agent reads what a host reports. To refuse a report that quotes a key would lose a decision, so the key is blanked.
+	// Agents can read what a host reports, so it must not contain the host's keys.
+	// They are redacted, since refusing the report would lose a decision.
 	redactor, err := s.registry.CallersRedactor(ctx, key)
 	if err != nil {
 		return Reported{}, err

@@ -47,7 +47,8 @@ func (s *Service) Create(ctx context.Context, key govern.Key, request *govern.Pr
 		return nil, false, err
 	}
 	for admission := range maxAdmissions {
-		// The cached profile is tried first. It can be out of date, so neither its yes nor its no is the last word.
+		// Try the cached profile first. It may be out of date, so a refusal is checked again with a
+		// fresh one, and an admitted draft is stored only if its host's version is still current.
 		cached := admission == 0
 		profile, err := s.profileFor(ctx, key, request, cached)
 		if err != nil {
@@ -58,7 +59,7 @@ func (s *Service) Create(ctx context.Context, key govern.Key, request *govern.Pr
 			continue
 		}
 		if refusal != nil {
-			// A replay is a replay even if the request would no longer be admitted.
+			// A repeat of a stored request gets its proposal back, even if the profile would refuse that request now.
 			earlier, err := s.replay(ctx, key, profile, request)
 			if govern.CodeOf(err) == govern.CodeNotFound {
 				err = refusal
@@ -116,7 +117,7 @@ func (s *Service) compare(ctx context.Context, key govern.Key, profile govern.Pr
 		return uuid.Nil, false, err
 	}
 	defer release()
-	original, err := s.db.Hot.KeyHolder(ctx, profile.Scope().For(request.RuntimeContext.HostTenant), request.IdempotencyKey)
+	original, err := s.db.Hot.ProposalByIdempotencyKey(ctx, profile.Scope().For(request.RuntimeContext.HostTenant), request.IdempotencyKey)
 	if err != nil {
 		return uuid.Nil, false, err
 	}

@@ -21,9 +21,10 @@ import (
 const (
 	redeliveryBatch = 500
 
-	// Govern holds a proposal's lock for milliseconds, so one held longer is somebody else's.
-	lockPatience = 2 * time.Second
-	lockPause    = 20 * time.Millisecond
+	// Govern holds a proposal's lock for milliseconds. A lock held for longer is
+	// another program's, and is not worth waiting for.
+	lockTimeout = 2 * time.Second
+	lockPause   = 20 * time.Millisecond
 )
 
 var errStatusChanged = errors.New("the proposal no longer has the status that it was chosen for")
@@ -119,7 +120,7 @@ func (s *Service) redeliverBatch(ctx context.Context, key govern.Key, plan *Rede
 			return redeliver(r, now)
 		}
 	}
-	err := retry.Do(ctx, deadline.RetryFor(lockPatience, retry.NewConstant(lockPause)), func(ctx context.Context) error {
+	err := retry.Do(ctx, deadline.RetryFor(lockTimeout, retry.NewConstant(lockPause)), func(ctx context.Context) error {
 		outcomes, err := deadline.Promptly(ctx, func(ctx context.Context) ([]ledger.Outcome, error) { return s.ledger.ApplyAll(ctx, updates) })
 		if err != nil {
 			return err

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	keyFreshness = time.Second     // how long a key is trusted without another look
-	keyLifetime  = 2 * time.Second // how late a revocation may bite, however slow that look is
+	keyRefreshAfter = time.Second     // how long a cached key is trusted before it is read again
+	maxKeyAge       = 2 * time.Second // the longest that a revoked key can still work, however slow that read is
 )
 
 type cachedKey struct {
@@ -29,13 +29,13 @@ func (r *Registry) Authenticate(ctx context.Context, token string) (govern.Key, 
 func (r *Registry) authenticateHash(ctx context.Context, hash []byte) (govern.Key, error) {
 	asked := time.Now()
 	cached, err := r.keys.get(ctx, string(hash),
-		func(c cachedKey) bool { return time.Since(c.readAt) < keyFreshness },
+		func(c cachedKey) bool { return time.Since(c.readAt) < keyRefreshAfter },
 		func(ctx context.Context) (c cachedKey, err error) {
 			c.readAt = time.Now()
 			c.key, err = r.lookUpKey(share.ForAll(ctx), hash)
 			return c, err
 		})
-	if err == nil && cached.readAt.Before(asked.Add(-keyLifetime)) {
+	if err == nil && cached.readAt.Before(asked.Add(-maxKeyAge)) {
 		// This caller joined a lookup that began too long before it came.
 		return govern.Key{}, govern.Unavailable(errors.New("the key's lookup has stalled"))
 	}
@@ -45,11 +45,12 @@ func (r *Registry) authenticateHash(ctx context.Context, hash []byte) (govern.Ke
 	return cached.key, err
 }
 
-// lookUpKey lets only a key that is known to have been live use the hot pool. Anyone can send unknown
-// keys, so those are sifted many to a query, on one connection of the general pool, and never cached.
+// lookUpKey reads a key from the database. Anyone can send made-up keys, and those
+// must not load the hot pool. So a key that is not in the cache is first checked in
+// a batch, on one connection of the general pool. Unknown keys are never cached.
 func (r *Registry) lookUpKey(ctx context.Context, hash []byte) (govern.Key, error) {
 	if !r.keys.entries.Contains(string(hash)) {
-		if live, err := r.strangers.Do(ctx, hash); err != nil || !live {
+		if live, err := r.uncachedKeys.Do(ctx, hash); err != nil || !live {
 			return govern.Key{}, cmp.Or[error](err, govern.NotFound("key"))
 		}
 	}

@@ -29,7 +29,7 @@ func (r *Registry) Redactor(ctx context.Context, hostID int64) (hostcall.Redacto
 // call. It always knows the caller's own key, and the host's others within a second.
 func (r *Registry) CallersRedactor(ctx context.Context, caller govern.Key) (hostcall.Redactor, error) {
 	cached, err := r.redactors.get(ctx, caller.ID.String(),
-		func(c cachedRedactor) bool { return time.Since(c.readAt) < keyFreshness },
+		func(c cachedRedactor) bool { return time.Since(c.readAt) < keyRefreshAfter },
 		func(ctx context.Context) (c cachedRedactor, err error) {
 			c.readAt = time.Now()
 			c.Redactor, err = r.Redactor(ctx, caller.Reach.HostID)

@@ -18,17 +18,17 @@ type Registry struct {
 	keyring *secret.Keyring
 	guard   hostcall.Guard
 
-	strangers *batch.Batcher[[]byte, bool] // finds the live keys among hashes that are not cached
-	keys      cache[cachedKey]
-	profiles  cache[govern.Profile]
-	endpoints cache[*Endpoint]
-	redactors cache[cachedRedactor]
+	uncachedKeys *batch.Batcher[[]byte, bool] // finds the live keys among hashes that are not cached
+	keys         cache[cachedKey]
+	profiles     cache[govern.Profile]
+	endpoints    cache[*Endpoint]
+	redactors    cache[cachedRedactor]
 }
 
 // New returns a registry.
 func New(db *postgres.DB, keyring *secret.Keyring, guard hostcall.Guard) *Registry {
 	return &Registry{
-		db: db, keyring: keyring, guard: guard, strangers: &batch.Batcher[[]byte, bool]{Run: db.AreLiveKeys},
+		db: db, keyring: keyring, guard: guard, uncachedKeys: &batch.Batcher[[]byte, bool]{Run: db.AreLiveKeys},
 		keys: newCache[cachedKey](), profiles: newCache[govern.Profile](), endpoints: newCache[*Endpoint](),
 		redactors: newCache[cachedRedactor](),
 	}

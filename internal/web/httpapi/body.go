@@ -15,7 +15,7 @@ const (
 	firstReadBytes = 8 << 10
 
 	maxDiscardBytes = 4 * govern.MaxRegistrationBytes // above every limit, so that a 413 is read too
-	discardPatience = time.Second
+	discardTimeout  = time.Second
 )
 
 // readBody reads the body whatever its Content-Type. It reserves memory as the
@@ -35,8 +35,8 @@ func (c *call) readBody(limit int) error {
 	var body []byte
 	for ended := false; !ended; {
 		if len(body) == cap(body) {
-			room := nextRoom(len(body), longest)
-			if err := c.reserveMemory(room, longest, memoryPatience); err != nil {
+			room := nextBufferSize(len(body), longest)
+			if err := c.reserveMemory(room, longest, memoryTimeout); err != nil {
 				return err
 			}
 			body = append(make([]byte, 0, room+1), body...) // one byte more shows whether the body ends there
@@ -56,9 +56,9 @@ func (c *call) readBody(limit int) error {
 	return nil
 }
 
-// nextRoom returns about twice what has been read. It halves down from the longest
-// that the body can be, so that the last step is not a copy of it all for a few bytes more.
-func nextRoom(read, longest int) int {
+// nextBufferSize returns about twice what has been read. It gets there by halving the body's greatest possible
+// length, so that the last step lands on that length, and does not copy the whole body to add a few bytes.
+func nextBufferSize(read, longest int) int {
 	room := longest
 	for room > firstReadBytes && room/2 > read {
 		room /= 2
@@ -73,6 +73,6 @@ func (c *call) discardBody() {
 	if c.body != nil || request.ContentLength == 0 || request.ContentLength > maxDiscardBytes || c.header("Expect") != "" {
 		return
 	}
-	_ = http.NewResponseController(c.echo.Response()).SetReadDeadline(time.Now().Add(discardPatience))
+	_ = http.NewResponseController(c.echo.Response()).SetReadDeadline(time.Now().Add(discardTimeout))
 	_, _ = io.CopyN(io.Discard, request.Body, maxDiscardBytes)
 }

@@ -31,7 +31,7 @@ type call struct {
 	key  govern.Key
 	body []byte
 
-	memory, bulkyRead share.Claim
+	memory, largeRead share.Claim
 }
 
 func (a *api) handler(route Route) echo.HandlerFunc {
@@ -82,19 +82,19 @@ func (c *call) serve(route Route) (err error) {
 		}
 	}
 	if !route.slow {
-		defer c.hurry()()
+		defer c.startDeadline()()
 	}
-	if route.bulky {
-		if err := c.bulkyRead.Raise(c.ctx, 1, 1); err != nil {
+	if route.largeReply {
+		if err := c.largeRead.Raise(c.ctx, 1, 1); err != nil {
 			return err
 		}
-		defer c.bulkyRead.Release()
+		defer c.largeRead.Release()
 	}
 	return route.handle(c)
 }
 
-// hurry bounds the rest of the call.
-func (c *call) hurry() (cancel context.CancelFunc) {
+// startDeadline gives the rest of the call answerWithin to finish.
+func (c *call) startDeadline() (cancel context.CancelFunc) {
 	c.ctx, cancel = context.WithTimeout(c.ctx, answerWithin)
 	return cancel
 }

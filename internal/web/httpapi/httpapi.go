@@ -34,10 +34,10 @@ type Route struct {
 	Method, Path string
 	Right        govern.Right
 
-	handle  func(*call) error
-	maxBody int  // zero ignores any body
-	slow    bool // the handler may rightly take long, and bounds its own steps
-	bulky   bool // the reply can be very large, and its size is known only once it is loaded
+	handle     func(*call) error
+	maxBody    int  // zero ignores any body
+	slow       bool // the handler may rightly take long, and bounds its own steps
+	largeReply bool // the reply can be very large, and its size is known only once it is loaded
 }
 
 // Routes lists every operation under /api.
@@ -45,9 +45,9 @@ func Routes() []Route {
 	const get, post, body = http.MethodGet, http.MethodPost, govern.MaxBodyBytes
 	return []Route{
 		{Method: post, Path: "/api/action-proposals", Right: govern.Propose, handle: createProposal, maxBody: body},
-		{Method: get, Path: "/api/action-proposals", Right: govern.ReadProposals, handle: listProposals, bulky: true},
+		{Method: get, Path: "/api/action-proposals", Right: govern.ReadProposals, handle: listProposals, largeReply: true},
 		{Method: get, Path: "/api/action-proposals/:id", Right: govern.ReadProposals, handle: getProposal, slow: true},
-		{Method: get, Path: "/api/action-proposals/:id/trace", Right: govern.ReadProposals, handle: getTrace, bulky: true},
+		{Method: get, Path: "/api/action-proposals/:id/trace", Right: govern.ReadProposals, handle: getTrace, largeReply: true},
 		{Method: post, Path: "/api/action-proposals/:id/withdraw", Right: govern.Withdraw, handle: withdraw},
 		{Method: post, Path: "/api/action-proposals/:id/redeliver", Right: govern.RepairProposals, handle: redeliver},
 		{Method: post, Path: "/api/action-proposals/:id/lifecycle", Right: govern.ReportFacts, handle: reportFact, maxBody: body},
@@ -55,18 +55,18 @@ func Routes() []Route {
 		{Method: post, Path: "/api/action-proposals/:id/permits", Right: govern.Execute, handle: issuePermit},
 		{Method: post, Path: "/api/execution-permits/redeem", Right: govern.Execute, handle: redeemPermit, maxBody: body},
 		{Method: get, Path: "/api/lifecycle-events", Right: govern.ReadProposals, handle: readFeed, slow: true},
-		{Method: get, Path: "/api/discrepancies", Right: govern.ReadProposals, handle: listDiscrepancies, bulky: true},
+		{Method: get, Path: "/api/discrepancies", Right: govern.ReadProposals, handle: listDiscrepancies, largeReply: true},
 		{Method: post, Path: "/api/discrepancies/:id/resolve", Right: govern.RepairProposals, handle: resolveDiscrepancy, maxBody: body},
 		{Method: post, Path: "/api/authority-grants", Right: govern.ManageGrants, handle: createGrant, maxBody: body},
-		{Method: get, Path: "/api/authority-grants", Right: govern.ReadGrants, handle: listGrants, bulky: true},
+		{Method: get, Path: "/api/authority-grants", Right: govern.ReadGrants, handle: listGrants, largeReply: true},
 		{Method: post, Path: "/api/authority-grants/:id/revoke", Right: govern.ManageGrants, handle: revokeGrant},
-		{Method: get, Path: "/api/bot-profiles/:id", Right: govern.ReadProfile, handle: getProfile, bulky: true},
+		{Method: get, Path: "/api/bot-profiles/:id", Right: govern.ReadProfile, handle: getProfile, largeReply: true},
 		{Method: post, Path: "/api/bot-profiles/:id/tools/:name", Right: govern.CallTools, handle: callTool, maxBody: body, slow: true},
 		{Method: post, Path: "/api/host-credentials", Right: govern.ManageHosts, handle: addCredential, maxBody: body},
 		{Method: post, Path: "/api/host-runtime-registrations", Right: govern.ManageHosts, handle: register, maxBody: govern.MaxRegistrationBytes},
 
 		{Method: post, Path: "/api/keys", Right: govern.ManageKeys, handle: createKey, maxBody: body},
-		{Method: get, Path: "/api/keys", Right: govern.ManageKeys, handle: listKeys, bulky: true},
+		{Method: get, Path: "/api/keys", Right: govern.ManageKeys, handle: listKeys, largeReply: true},
 		{Method: post, Path: "/api/keys/:id/rotate", Right: govern.ManageKeys, handle: rotateKey, maxBody: body},
 		{Method: post, Path: "/api/keys/:id/revoke", Right: govern.ManageKeys, handle: revokeKey},
 	}

@@ -43,7 +43,8 @@ func addReceipt(c *call) error {
 	return c.replyReported(http.StatusCreated, reported)
 }
 
-// notFoundOr puts the wrong proposal before the wrong body: mending the body would not help.
+// notFoundOr returns "not found" if the proposal does not exist for this key, and otherwise
+// the refusal. The wrong id is reported first, since correcting the body would not help.
 func (c *call) notFoundOr(id uuid.UUID, refusal error) error {
 	if _, err := c.Proposals.Get(c.ctx, c.key, id); govern.CodeOf(err) == govern.CodeNotFound {
 		return err
@@ -51,7 +52,8 @@ func (c *call) notFoundOr(id uuid.UUID, refusal error) error {
 	return refusal
 }
 
-// notFoundOrWriter puts the wrong proposal before a writer that the key lacks, too.
+// notFoundOrWriter applies notFoundOr to a refusal for a writer that the key
+// lacks, and returns any other error unchanged.
 func (c *call) notFoundOrWriter(id uuid.UUID, err error) error {
 	if govern.CodeOf(err) == govern.CodeWriterNotAllowed {
 		return c.notFoundOr(id, err)

@@ -45,7 +45,7 @@ func redeemPermit(c *call) error {
 	}
 	// Before the permit is spent, since a redemption cannot be repeated.
 	size := request.Credential.Size()
-	if err := c.reserveMemory(size, size, memoryPatience); err != nil {
+	if err := c.reserveMemory(size, size, memoryTimeout); err != nil {
 		return err
 	}
 	permit, proposal, err := c.Permits.Redeem(c.ctx, c.key, request.Credential)

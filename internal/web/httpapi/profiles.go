@@ -24,7 +24,7 @@ func callTool(c *call) error {
 	}
 	// A reply cannot be refused once the tool has run, so the call waits until there is room for one.
 	// It reserves none, since a tool can be slow and most replies are small.
-	if err := c.awaitMemory(0, govern.MaxBodyBytes, memoryPatience); err != nil {
+	if err := c.awaitMemory(0, govern.MaxBodyBytes, memoryTimeout); err != nil {
 		return err
 	}
 	result, err := c.Tools.Call(c.ctx, c.key, c.param("id"), c.param("name"), request)

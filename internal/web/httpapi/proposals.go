@@ -46,7 +46,7 @@ func getProposal(c *call) error {
 	if err := c.afterWait(wait, err); err != nil {
 		return err
 	}
-	defer c.hurry()()
+	defer c.startDeadline()()
 	return c.replyProposal(http.StatusOK, proposal)
 }
 
@@ -86,7 +86,7 @@ func listProposals(c *call) error {
 	for _, listing := range page.Data {
 		size += listing.Size
 	}
-	if err := c.reserveMemory(size, size, memoryPatience); err != nil {
+	if err := c.reserveMemory(size, size, memoryTimeout); err != nil {
 		return err
 	}
 	items := make([][]byte, len(page.Data))

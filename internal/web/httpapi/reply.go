@@ -15,7 +15,7 @@ import (
 	"github.com/google/uuid"
 )
 
-const writePatience = 20 * time.Second // how long a slow reader may keep a large reply in memory
+const writeTimeout = 20 * time.Second // how long a slow reader may keep a large reply in memory
 
 func (c *call) reply(status int, value any) error {
 	body, err := strictjson.Marshal(value)
@@ -53,7 +53,7 @@ func (c *call) loadContent(p *govern.Proposal) error {
 	if p.Body != nil {
 		return nil
 	}
-	if err := c.reserveMemory(p.Size, p.Size, memoryPatience); err != nil {
+	if err := c.reserveMemory(p.Size, p.Size, memoryTimeout); err != nil {
 		return err
 	}
 	return c.Proposals.LoadContent(c.ctx, c.key, p)
@@ -64,7 +64,7 @@ func (c *call) markReplayed() { c.echo.Response().Header().Set("Idempotent-Repla
 func (c *call) write(status int, contentType string, body []byte) {
 	response := c.echo.Response()
 	if len(body) > postgres.InlineBytes {
-		_ = http.NewResponseController(response).SetWriteDeadline(time.Now().Add(writePatience))
+		_ = http.NewResponseController(response).SetWriteDeadline(time.Now().Add(writeTimeout))
 	}
 	header := response.Header()
 	header.Set("Content-Type", contentType)
@@ -72,7 +72,7 @@ func (c *call) write(status int, contentType string, body []byte) {
 	header.Set("Cache-Control", "no-store")
 	header.Set("X-Content-Type-Options", "nosniff")
 	response.WriteHeader(status)
-	_, _ = response.Write(body) // a client that has gone needs no telling
+	_, _ = response.Write(body) // it fails only if the client has gone
 }
 
 // replyPage answers a list that has no filters.

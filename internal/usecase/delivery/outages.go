@@ -11,7 +11,7 @@ import (
 	"github.com/tonetify/govern/internal/govern/outage"
 )
 
-// hostsAtOnce is how many hosts a chore deals with side by side. It leaves connections for deliveries.
+// hostsAtOnce is how many hosts a background task handles concurrently. It is low, to leave connections for deliveries.
 const hostsAtOnce = 2
 
 // shareOutages adds this worker's results to each host's stored state, and takes in what the other workers have added.

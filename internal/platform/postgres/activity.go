@@ -9,7 +9,7 @@ import (
 	"github.com/tonetify/govern/internal/platform/postgres/db"
 )
 
-// Activity is what one worker saw of a host in a moment.
+// Activity is what one worker's attempts to a host came to since its last report.
 type Activity struct {
 	Delivered, Failed            int64
 	LastSuccessAt, LastFailureAt time.Time
