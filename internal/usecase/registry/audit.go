@@ -7,6 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/tonetify/govern/internal/govern"
+	"github.com/tonetify/govern/internal/platform/postgres"
 )
 
 // AuditLog lists the workspace's administrative changes, newest first.
@@ -16,5 +17,5 @@ func (r *Registry) AuditLog(ctx context.Context, key govern.Key, paging govern.P
 		return page, err
 	}
 	entries, err := r.db.AuditLog(ctx, key.Reach.WorkspaceID, below, size+1)
-	return govern.PageOf(entries, size, func(e govern.AuditEntry) uuid.UUID { return e.ID }), err
+	return postgres.Confirmed(ctx, r.db, govern.PageOf(entries, size, func(e govern.AuditEntry) uuid.UUID { return e.ID }), err)
 }

@@ -39,7 +39,8 @@ func (r *Registry) Profiles(ctx context.Context, by govern.Key) ([]govern.Profil
 	if err := by.May(govern.ReadHosts); err != nil {
 		return nil, err
 	}
-	return r.db.Profiles(ctx, by.Reach)
+	profiles, err := r.db.Profiles(ctx, by.Reach)
+	return postgres.Confirmed(ctx, r.db, profiles, err)
 }
 
 // Bindings lists a profile's bindings.
@@ -50,7 +51,8 @@ func (r *Registry) Bindings(ctx context.Context, by govern.Key, profile govern.P
 	if !by.Reach.Includes(profile) {
 		return nil, govern.NotFound("profile")
 	}
-	return r.db.Bindings(ctx, profile.ID)
+	bindings, err := r.db.Bindings(ctx, profile.ID)
+	return postgres.Confirmed(ctx, r.db, bindings, err)
 }
 
 // ShowProfile returns the host's data for a profile, with its policy and its capabilities.
@@ -74,7 +76,7 @@ func (r *Registry) ShowProfile(ctx context.Context, key govern.Key, name string)
 		shown, err = govern.ShowProfile(document, bindings)
 		return err
 	})
-	return shown, err
+	return postgres.Confirmed(ctx, r.db, shown, err)
 }
 
 // Narrow returns the part of a reach that lies within the named host and

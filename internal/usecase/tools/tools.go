@@ -95,7 +95,7 @@ func (s *Service) Calls(ctx context.Context, by govern.Key, paging govern.Paging
 		return page, err
 	}
 	calls, err := s.db.ToolCalls(ctx, by.Reach, below, size+1)
-	return govern.PageOf(calls, size, func(c govern.ToolCall) uuid.UUID { return c.ID }), err
+	return postgres.Confirmed(ctx, s.db, govern.PageOf(calls, size, func(c govern.ToolCall) uuid.UUID { return c.ID }), err)
 }
 
 func (s *Service) find(ctx context.Context, key govern.Key, profileName, tool string) (govern.Scope, *registry.Endpoint, error) {
