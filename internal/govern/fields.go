@@ -67,7 +67,7 @@ func givenName[S ~string](field string, name *S) (string, error) {
 		return "", nil
 	}
 	if *name == "" {
-		return "", Invalid(field, "must not be empty; leave it out, or send null")
+		return "", Invalid(field, "must not be empty; leave it out if there is none")
 	}
 	return string(*name), CheckName(field, string(*name))
 }

@@ -1,6 +1,7 @@
 package govern
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/google/uuid"
@@ -86,6 +87,21 @@ func (k Key) State(now time.Time) string {
 		return "expired"
 	}
 	return "revoked"
+}
+
+// DescribeReach says in words what the key is narrowed to.
+func (k Key) DescribeReach() string {
+	words := "for all tenants"
+	if k.HostTenant != "" {
+		words = fmt.Sprintf("for the tenant %q", k.HostTenant)
+	}
+	if k.Profile != "" {
+		words += fmt.Sprintf(" of the profile %q", k.Profile)
+	}
+	if k.Host != "" {
+		words += fmt.Sprintf(" at the host %q", k.Host)
+	}
+	return words
 }
 
 // CheckRotatable refuses a key that cannot be given a new secret.

@@ -72,7 +72,7 @@ func ReadKeyRequest(body []byte) (KeyRequest, error) {
 		return KeyRequest{}, err
 	}
 	expiresIn, err := ReadDuration("expires_in", sent.ExpiresIn)
-	switch {
+	switch err = cmp.Or(err, refuseNullRestriction(body)); {
 	case err != nil:
 		return KeyRequest{}, err
 	case sent.Profile != nil && sent.BotProfileID != nil:
@@ -84,6 +84,18 @@ func ReadKeyRequest(body []byte) (KeyRequest, error) {
 		Role: sent.Role, Name: sent.Name, Email: sent.Email, Host: sent.Host, Writers: sent.Writers, Tools: sent.Tools, ExpiresIn: expiresIn,
 		Profile: (*string)(cmp.Or(sent.Profile, sent.BotProfileID)), HostTenant: (*string)(cmp.Or(sent.Tenant, sent.HostTenant)),
 	}.Request()
+}
+
+// refuseNullRestriction is the exception to null meaning absent: it is what most languages send for an unset variable.
+func refuseNullRestriction(body []byte) error {
+	var members strictjson.Object
+	err := Decode(body, &members)
+	for _, field := range []string{"host", "profile", "bot_profile_id", "tenant", "host_tenant", "writers"} {
+		if members.Get(field).Kind() == jsontext.KindNull {
+			return Invalid(field, "must not be null; leave it out for a key without that restriction")
+		}
+	}
+	return err
 }
 
 // ReadDuration reads a number of seconds, or a duration with its unit. It is nil if there is none.

@@ -107,8 +107,9 @@ func SameDocument(a, b []byte) bool {
 	return firstErr == nil && secondErr == nil && bytes.Equal(first, second)
 }
 
-// ShowProfile returns a stored profile with the credential_id of each binding.
-func ShowProfile(document []byte, bindings []Binding) (jsontext.Value, error) {
+// ShowProfile returns a stored profile with the credential_id of each binding. A tenant's key is shown
+// neither that nor the URL: a host's endpoints serve all its tenants, and a URL can hold a secret.
+func ShowProfile(document []byte, bindings []Binding, to Key) (jsontext.Value, error) {
 	// Not strictjson: what was moved under "registration" may now nest past its limit.
 	var profile, capabilities strictjson.Object
 	if err := cmp.Or(json.Unmarshal(document, &profile), json.Unmarshal(profile.Get("capabilities"), &capabilities)); err != nil {
@@ -124,6 +125,9 @@ func ShowProfile(document []byte, bindings []Binding) (jsontext.Value, error) {
 			return nil, err
 		}
 		capability.Set("credential_id", strictjson.Quote(bound.CredentialID.String()))
+		if to.Reach.HostTenant != "" {
+			capability = capability.Without("url").Without("credential_id")
+		}
 		capabilities[i].Value = capability.JSON()
 	}
 	profile.Set("capabilities", capabilities.JSON())

@@ -54,7 +54,7 @@ func (c keyCreate) Run(s *session) error {
 	}
 	return s.show(issued, func() {
 		s.say("%s", issued.Token)
-		s.remark("Created the %s key %s. Store it now: it is not shown again.", issued.Role, issued.ID)
+		s.remark("Created the %s key %s, %s. Store it now: it is not shown again.", issued.Role, issued.ID, issued.DescribeReach())
 	})
 }
 

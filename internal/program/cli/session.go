@@ -36,6 +36,12 @@ func (s *session) open() (*app.App, govern.Key, error) {
 	return s.app, operator, err
 }
 
+// openInstallation is open for a command that spans workspaces, which must work before the chosen one exists.
+func (s *session) openInstallation() (*app.App, govern.Key, error) {
+	s.workspace = govern.DefaultWorkspace
+	return s.open()
+}
+
 func (s *session) close() {
 	if s.app != nil {
 		s.app.Close()

@@ -63,7 +63,7 @@ type workspaceCreate struct {
 func (workspaceCreate) Help() string { return "Example:\n\n\tgovern workspace create staging" }
 
 func (c workspaceCreate) Run(s *session) error {
-	a, operator, err := s.open()
+	a, operator, err := s.openInstallation()
 	if err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ type workspaceList struct{}
 func (workspaceList) Help() string { return "Example:\n\n\tgovern workspace list" }
 
 func (workspaceList) Run(s *session) error {
-	a, operator, err := s.open()
+	a, operator, err := s.openInstallation()
 	if err != nil {
 		return err
 	}
@@ -104,7 +104,7 @@ func (reencryptCommand) Help() string {
 }
 
 func (reencryptCommand) Run(s *session) error {
-	a, operator, err := s.open()
+	a, operator, err := s.openInstallation()
 	if err != nil {
 		return err
 	}

@@ -160,6 +160,7 @@ func TestRotatingAKeyInTheWorkspaceOfTheEnvironment(t *testing.T) {
 	staging := env.Workspace("staging")
 	env.Settings = append(env.Settings, "GOVERN_WORKSPACE=staging")
 	host := staging.Host("shop", nil)
+	want(t, env.CLIWith("", []string{"GOVERN_WORKSPACE=prod"}, "workspace", "create", "prod"), 0, "Created")
 
 	made := decode[struct{ ID, Key string }](t, want(t, env.CLI("key", "create", "--role", "agent", "--name", "bot", "--tenant", "north", "--expires-in", "1h", "--json"), 0))
 	want(t, env.CLI("key", "rotate", made.ID), 2, "--overlap")

@@ -30,7 +30,7 @@ func (r *Registry) CreateKey(ctx context.Context, by govern.Key, request govern.
 		if issued.Key, err = tx.Key(ctx, by.Reach.WorkspaceID, issued.ID); err != nil { // as every later read will show it
 			return err
 		}
-		return tx.Audit(ctx, by.Did("key.create", issued.ID.String(), "role %s, name %q", issued.Role, issued.Name))
+		return tx.Audit(ctx, by.Did("key.create", issued.ID.String(), "role %s, name %q, %s", issued.Role, issued.Name, issued.DescribeReach()))
 	})
 	if err != nil {
 		return govern.IssuedKey{}, err

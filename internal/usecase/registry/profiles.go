@@ -73,7 +73,7 @@ func (r *Registry) ShowProfile(ctx context.Context, key govern.Key, name string)
 		if err != nil {
 			return err
 		}
-		shown, err = govern.ShowProfile(document, bindings)
+		shown, err = govern.ShowProfile(document, bindings, key)
 		return err
 	})
 	return postgres.Confirmed(ctx, r.db, shown, err)

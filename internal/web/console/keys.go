@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"crypto/rand"
 	"net/http"
 	"net/url"
 	"slices"
@@ -10,15 +11,21 @@ import (
 	"unicode"
 
 	"github.com/tonetify/govern/internal/govern"
+	"github.com/tonetify/govern/internal/usecase/registry"
 )
 
-const keysPath = Path + "/keys"
+const (
+	keysPath = Path + "/keys"
+	// spentFormCookie names the form that last made a secret. A browser that reloads the secret's page sends that form again.
+	spentFormCookie = "govern_spent_form"
+)
 
 type keyList struct {
 	listing[govern.Key]
 
 	Form    url.Values // as it was sent, if it was refused
 	Problem string
+	FormID  string
 }
 
 func listKeys(v *visit) error { return v.showKeys(http.StatusOK, keyList{}) }
@@ -28,7 +35,7 @@ func (v *visit) showKeys(status int, list keyList) error {
 	if err != nil {
 		return err
 	}
-	list.listing = listingOf(v, page)
+	list.listing, list.FormID = listingOf(v, page), rand.Text()
 	return v.render(status, "keys", "Keys", list)
 }
 
@@ -71,8 +78,19 @@ func rotateKey(v *visit) error {
 	return v.showSecret(issued)
 }
 
+// once refuses a form that has made a secret already. A second would be a key that nobody wanted, or would end the one just copied.
+func once(handle func(*visit) error) func(*visit) error {
+	return func(v *visit) error {
+		if spent, err := v.r.Cookie(spentFormCookie); err == nil && spent.Value == v.param("form") {
+			return govern.Errorf(govern.CodeConfirmationRequired, "this form was sent before, and its secret cannot be shown again; if you did not copy it, rotate the key")
+		}
+		return handle(v)
+	}
+}
+
 // showSecret answers the form itself. A redirect would have to carry the secret in an address or a cookie.
 func (v *visit) showSecret(issued govern.IssuedKey) error {
+	v.setCookie(spentFormCookie, v.param("form"), registry.SessionLifetime)
 	return v.show("secret", "A new secret", issued)
 }
 

@@ -14,6 +14,7 @@ import (
 
 var (
 	shownSecret = regexp.MustCompile(`id="secret"[^>]*>([^<]+)<`)
+	formID      = regexp.MustCompile(`name="form" value="([^"]+)"`)
 	consoleLink = regexp.MustCompile(`href="(/console[^"#]*)`)
 	postedForm  = regexp.MustCompile(`method="post" action="([^"]+)"`)
 )
@@ -27,7 +28,12 @@ func TestAnAdminManagesKeys(t *testing.T) {
 		t.Error("a refused form lost what was typed")
 	}
 	form.Del("host")
-	first := shownSecret.FindStringSubmatch(admin.post("/console/keys", form).Want(http.StatusOK).Body)[1]
+	form.Set("form", formID.FindStringSubmatch(admin.page("/console/keys"))[1])
+	created := admin.post("/console/keys", form).Want(http.StatusOK)
+	wantText(t, created.Body, `for the tenant "north"`)
+	first, spent := shownSecret.FindStringSubmatch(created.Body)[1], cookieOf(created)
+	reloading := visitor{env, admin.cookie + "; " + spent.Name + "=" + spent.Value}
+	wantText(t, reloading.post("/console/keys", form).Want(http.StatusConflict).Body, "sent before")
 	key, err := env.App.Registry.Authenticate(t.Context(), first)
 	env.Must(err)
 	mei := signIn(env, first)

@@ -74,6 +74,7 @@ func TestKeysThatTheAPIWillNotMake(t *testing.T) {
 	for body, field := range map[string]string{
 		`{}`:                                                  "role",
 		`{"role":"agent","tenant":""}`:                        "tenant",
+		`{"role":"agent","tenant":null}`:                      "tenant",
 		`{"role":"viewer","host":""}`:                         "host",
 		`{"role":"viewer","host":"nobody"}`:                   "host",
 		`{"role":"agent","tenants":"north"}`:                  "tenants",

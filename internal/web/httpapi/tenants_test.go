@@ -38,6 +38,9 @@ func TestATenantsAgentActsOnlyForItsTenant(t *testing.T) {
 		}
 		env.Post(key, tool, `{"input":{},`+other+`}`).WantProblem(http.StatusForbidden, "tenant_mismatch")
 	}
+	if profile := env.Get(key, "/api/bot-profiles/shop").Want(http.StatusOK).Body; strings.Contains(profile, host.URL) || strings.Contains(profile, "credential_id") {
+		t.Errorf("the tenant sees the host's bindings: %s", profile)
+	}
 	env.Post(key, tool, `{"input":{}}`).Want(http.StatusOK)
 	if calls := host.Requests(); len(calls) != 1 || !strings.Contains(string(calls[0].Body), `"host_organization_slug":"north"`) {
 		t.Errorf("the host got %+v, want one call for north", calls)

@@ -1351,7 +1351,7 @@ components:
             expires_in: {type: number, format: double}
             require_host_tenant: {type: boolean}
             kinds: {type: [array, 'null'], items: *name}
-        capabilities: {<<: *object, description: 'As registered, but each binding has a `credential_id` and no `api_key_env`.'}
+        capabilities: {<<: *object, description: 'As registered, but each binding has a `credential_id` and no `api_key_env`. A key with a tenant sees neither that nor the `url`.'}
         registration: {<<: *object, description: The envelope's other fields.}
       examples:
         - id: operations_assistant
