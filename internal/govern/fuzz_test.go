@@ -61,7 +61,7 @@ func FuzzReadRegistration(f *testing.F) {
 			requireStorable(t, b.Name, b.URL, b.Version)
 			bindings = append(bindings, b.Binding)
 		}
-		if shown, err := govern.ShowProfile(r.Document, bindings); err != nil || !shown.IsValid() {
+		if shown, err := govern.ShowProfile(r.Document, bindings, govern.Key{}); err != nil || !shown.IsValid() {
 			t.Fatalf("shown as %s: %v", shown, err)
 		}
 		stored := govern.StoredProfile{Document: r.Document, Bindings: bindings}

@@ -2,6 +2,7 @@ package databases_test
 
 import (
 	"net/http"
+	"sync"
 	"testing"
 	"time"
 
@@ -63,5 +64,34 @@ func TestAddressThatLeadsToAStandbyForAMomentRepeatsNothing(t *testing.T) {
 	env.WaitForStatus(id, client.StatusDelivered)
 	if n := len(host.Requests()); n != 1 {
 		t.Errorf("the host got %d requests, want 1", n)
+	}
+}
+
+// An attempt ends while the database is away, and for longer than a job may take.
+func TestAttemptIsRecordedOnceTheDatabaseIsBack(t *testing.T) {
+	t.Parallel()
+	env := governtest.NewWithoutWorker(t)
+	proxy, arrived, mayAnswer := env.DatabaseProxy(), make(chan struct{}, 2), make(chan struct{})
+	host := env.Host("shop", func(http.ResponseWriter, *http.Request) {
+		arrived <- struct{}{}
+		<-mayAnswer
+	})
+	stop := env.StartWorker(proxy.Setting)
+	id := host.Propose()
+	<-arrived
+	proxy.Break((*governtest.Link).Cut)
+	env.Exec(`UPDATE river_job SET attempted_at = attempted_at - interval '45 seconds'`)
+	close(mayAnswer)
+
+	// It is told to stop meanwhile, and another worker starts.
+	var stopping sync.WaitGroup
+	stopping.Go(stop)
+	env.StartWorker()
+	time.Sleep(3 * time.Second) // the other's first sweep has come, and it has yet to take this one for dead
+	proxy.Mend()
+	stopping.Wait()
+
+	if d := env.WaitForStatus(id, client.StatusDelivered).Delivery; d.Attempts != 1 || len(host.Requests()) != 1 {
+		t.Errorf("%d attempts are on record and the host got %d, want one", d.Attempts, len(host.Requests()))
 	}
 }

@@ -104,3 +104,19 @@ func TestTwoGovernsShareADatabase(t *testing.T) {
 		t.Errorf("the first installation gained %d rows", n)
 	}
 }
+
+func TestASchemaNeverHidesTheTablesOfItsRolesOtherApplication(t *testing.T) {
+	t.Parallel()
+	server := newServer(t)
+	pgtest.Exec(t, server.URL, `CREATE ROLE govern LOGIN PASSWORD 'secret'`, `CREATE DATABASE shared OWNER govern`)
+	databaseURL := "postgres://govern:secret@" + pgtest.Address(server.URL) + "/shared"
+	pgtest.Exec(t, databaseURL, `CREATE TABLE events AS SELECT 'theirs' AS name`)
+	bare := &governtest.Env{T: t, Settings: []string{"DATABASE_URL=" + databaseURL}}
+	wantSaid(t, bare.CLI("migrate"), 1, "public.events", "SET search_path = public")
+
+	pgtest.Exec(t, databaseURL, `ALTER ROLE govern SET search_path = public`)
+	wantSaid(t, bare.CLI("migrate"), 0)
+	if name := pgtest.Value[string](t, databaseURL, `SELECT name FROM events`); name != "theirs" {
+		t.Errorf("the other application reads %q", name)
+	}
+}

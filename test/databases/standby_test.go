@@ -23,6 +23,7 @@ func newReplicated(t *testing.T) replicated {
 	r := replicated{primary: newServer(t)}
 	r.standby = r.primary.Standby()
 	r.primary.Set("synchronous_standby_names", "*")
+	r.primary.Set("synchronous_commit", "local") // a default that Govern must not take
 	r.Env = governtest.Install(t, pgtest.WithHosts(r.primary.URL, pgtest.Address(r.primary.URL), pgtest.Address(r.standby.URL)))
 	r.host = r.Host("shop", nil)
 	return r
@@ -83,6 +84,10 @@ func TestNothingIsVouchedForThatTheStandbyLacks(t *testing.T) {
 	awaitReadiness(r.Env, "", "synchronous standby")
 	wantSaid(t, r.CLI("doctor"), 1, "FAIL writes the database's synchronous standby", "ok encryption keys")
 	stop()
+
+	r.primary.Stop()
+	r.primary.Start()
+	awaitReadiness(r.Env, r.Serve(r.New()), "synchronous standby")
 
 	// Once the repeats are acknowledged, a failover loses none of them.
 	r.standby.Start()

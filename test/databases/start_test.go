@@ -67,6 +67,10 @@ func TestWrongSettingsEndThePrograms(t *testing.T) {
 
 	missingFile := strings.Replace(server.URL, "=disable", "=verify-full&sslrootcert=/absent/root.crt", 1)
 	wantSaid(t, env.CLIWith("", []string{"DATABASE_URL=" + missingFile}, "doctor"), 1, "FAIL database", "/absent/root.crt", "sslrootcert", "no such file")
+	wantSaid(t, env.CLIWith("", []string{"DATABASE_URL=" + missingFile}, "status"), 1, "no such file")
+	if out := env.CLIWith("", []string{"DATABASE_URL=" + missingFile}, "doctor"); strings.Contains(out.Stdout, "cannot be reached") {
+		t.Errorf("doctor blames the network:\n%s", out.Stdout)
+	}
 	keepalives := server.URL + "&keepalives=1&keepalives_idle=30&keepalives_interval=10&keepalives_count=5"
 	wantSaid(t, env.CLIWith("", []string{"DATABASE_URL=" + keepalives}, "status"), 0)
 	wantSaid(t, env.CLIWith("", []string{"DATABASE_URL=" + server.URL + "&keepalives_idle=30s"}, "status"), 1, "keepalives_idle must be")

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/tonetify/govern/test/system/neighbour"
+
+	"github.com/jackc/pgx/v5"
 )
 
 func TestUpgradeKeepsEverything(t *testing.T) {
@@ -45,6 +47,7 @@ func TestUpgradeLeavesANeighbourItsQueue(t *testing.T) {
 		startNeighbour(t, undisturbed.url).StopOrders()
 		app := startNeighbour(t, h.url)
 		awaitMoreWork(t, app)
+		h.exec("ALTER ROLE govern IN DATABASE " + pgx.Identifier{h.db.Config().ConnConfig.Database}.Sanitize() + " SET search_path = public")
 
 		h.upgrade(h.read)
 		h.requireLikeNew()
@@ -126,10 +129,21 @@ func TestUpgradeIsRefusedWhileReleasedProgramsRun(t *testing.T) {
 	})
 }
 
+func TestUpgradeDoesNotTakeOneInstallationForAnother(t *testing.T) {
+	t.Parallel()
+	fromEachRelease(t, func(t *testing.T, release version) {
+		h := fill(t, release, layout{})
+		h.exec("CREATE SCHEMA govern; CREATE TABLE govern.govern_schema ()")
+		if _, said, err := output(h.command(t.Context(), today, "govern", "migrate")); err == nil || !strings.Contains(said, "a GOVERN_SCHEMA of its own") {
+			t.Errorf("govern migrate ended with %v, and said:\n%s", err, said)
+		}
+	})
+}
+
 func TestFailedUpgradeChangesNothing(t *testing.T) {
 	t.Parallel()
 	t.Run("alone", func(t *testing.T) { failUpgrade(t, layout{role: "govern"}) })
-	t.Run("beside other tables", func(t *testing.T) { failUpgrade(t, layout{role: "govern", prepare: "CREATE TABLE customers ()"}) })
+	t.Run("beside other tables", func(t *testing.T) { failUpgrade(t, layout{prepare: "CREATE TABLE customers ()"}) })
 }
 
 func failUpgrade(t *testing.T, database layout) {

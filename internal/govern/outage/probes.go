@@ -87,7 +87,7 @@ func (h *Host) chooseCheck(candidates []Candidate, now time.Time) []Candidate {
 // AskedToWait reports whether a Retry-After rules out even a probe on the route.
 func (h *Host) AskedToWait(route Route, now time.Time) bool {
 	return slices.ContainsFunc(h.Streaks, func(s *Streak) bool {
-		return now.Before(s.NotBefore) && (s.State.Held() || s.Fixed == wholeRoute) && s.Covers(route)
+		return now.Before(s.NotBefore) && s.Covers(route)
 	})
 }
 

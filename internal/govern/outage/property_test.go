@@ -188,19 +188,63 @@ func TestQuietHostsReturnIsNoticedHoweverFewProposalsWait(t *testing.T) {
 func TestHostThatAsksToBeLeftAloneIsUntilItHasANewURL(t *testing.T) {
 	forSeeds(t, 8, func(w *world) {
 		arrivals := w.goDown(answers429)
-		w.run(30*time.Second, arrivals)
-		settled := w.now
-		w.run(15*time.Second, arrivals)
-		if got := w.requestsSince(settled); got > 0 {
-			w.t.Errorf("the host got %d requests within its Retry-After", got)
+		w.run(10*time.Second, arrivals)
+		asked, settled := map[outage.Route]bool{}, w.now
+		for _, p := range w.all {
+			asked[p.Route] = asked[p.Route] || p.requests > 0
 		}
-
+		w.host = func(p *proposal) answer {
+			if p.probe && asked[p.Route] {
+				w.t.Errorf("%+v got a probe within its Retry-After", p.Route)
+			}
+			asked[p.Route] = true
+			return answers429
+		}
+		w.run(20*time.Second, arrivals)
+		if got := w.requestsSince(settled); got > 20*(outage.MaxProbes+1) {
+			w.t.Errorf("the host got %d requests in 20 s", got)
+		}
 		w.host = func(*proposal) answer { return accepts }
 		w.stored.Reset(w.now)
 		w.run(10*time.Second, nil)
 		if len(w.waiting) > 0 {
 			w.t.Errorf("%d proposals still wait", len(w.waiting))
 		}
+	})
+}
+
+func TestTenantsThatAskToWaitSpeakOnlyForThemselves(t *testing.T) {
+	forSeeds(t, 12, func(w *world) {
+		tenants, kinds := pick(w, 1, 6, 12), pick(w, 1, 6)
+		// A moment of refused connections holds the whole sink, so that every answer from then on is a probe's.
+		w.host = func(p *proposal) answer {
+			if w.now.Sub(start) < pick(w, 0, 1500*time.Millisecond) {
+				return refusesDial
+			}
+			return map[bool]answer{true: accepts, false: answers429}[p.good]
+		}
+		for i := range tenants * kinds {
+			w.propose(outage.Route{Kind: fmt.Sprint("kind", i/tenants), Tenant: fmt.Sprint("bad", i%tenants)}, false)
+		}
+		w.run(20*time.Second, nil)
+		w.propose(outage.Route{Kind: "kind0", Tenant: "good"}, true)
+		w.run(4*time.Second, nil)
+		w.wantGoodDeliveredWithin(3 * time.Second)
+	})
+}
+
+func TestHangingTenantsGetNoReservedSlotsAfterTheirTimeouts(t *testing.T) {
+	forSeeds(t, 10, func(w *world) {
+		tenants := pick(w, 3, 5)
+		w.workers = w.workers[:1]
+		w.host = func(p *proposal) answer { return map[bool]answer{true: accepts, false: hangs}[p.good] }
+		w.run(50*time.Second, func() {
+			w.propose(outage.Route{Kind: w.name("kind", 4), Tenant: w.name("bad", tenants)}, false)
+			if w.perSecond(2) {
+				w.propose(outage.Route{Kind: w.name("kind", 4), Tenant: w.name("good", 3)}, true)
+			}
+		})
+		w.wantGoodDeliveredWithin(2 * time.Second)
 	})
 }
 

@@ -11,17 +11,22 @@ const (
 
 	// An eighth of the slots are open to any proposal, and at least this many if there are twice as many in all.
 	minOpenSlots = MaxFaults + 1
+
+	// Attempts that hung until they failed count against the reserve for this long, and this many routes of them.
+	hangMemory    = time.Minute
+	maxHungRoutes = 64
 )
 
 // Slots shares out the attempts that one worker may have in flight to one host, so that those which hang cannot take them all.
 //
 // A few are open to any proposal. The rest are not for one that is like the attempts
 // which are stuck. The last few are reserved for one that is unlike all those in
-// flight, since a burst can fill the others before any of it is known to be stuck.
+// flight and all that hung lately, since a burst can fill the others before any of it is known to be stuck.
 type Slots struct {
 	Limit int
 
 	inFlight      []*Slot // oldest first
+	hung          []*Slot // one for each route that hung lately; takenAt is when it last failed
 	usual         time.Duration
 	lastDelivered *Route
 	mixed         bool // more than one route has been seen
@@ -53,7 +58,11 @@ func (s *Slots) Take(route Route, now time.Time) *Slot {
 // mayUseReserve also lets in a route that is delivering, if the host has no other, or if most slots have gone to attempts that are stuck.
 func (s *Slots) mayUseReserve(route Route, now time.Time) bool {
 	delivering := s.lastDelivered != nil && route == *s.lastDelivered
-	return delivering && (!s.mixed || 2*len(s.stuck(now)) > len(s.inFlight)) || !alike(route, s.inFlight)
+	if delivering && (!s.mixed || 2*len(s.stuck(now)) > len(s.inFlight)) {
+		return true
+	}
+	s.hung = slices.DeleteFunc(s.hung, func(slot *Slot) bool { return now.Sub(slot.takenAt) > hangMemory })
+	return !alike(route, s.inFlight) && (len(s.hung) == 0 || !alike(route, slices.Concat(s.inFlight, s.hung)))
 }
 
 // Free gives a slot back.
@@ -62,14 +71,38 @@ func (s *Slots) Free(slot *Slot) {
 	s.inFlight = slices.Delete(s.inFlight, i, i+1)
 }
 
-// NoteDelivery takes in a delivery that has just ended.
-func (s *Slots) NoteDelivery(route Route, took time.Duration, now time.Time) {
+// Observe takes in an attempt that has just ended.
+func (s *Slots) Observe(r Result, now time.Time) {
+	switch took := r.EndedAt.Sub(r.StartedAt); {
+	case r.Outcome == Delivered:
+		s.noteDelivery(r.Route, took, now)
+	case r.Outcome == Unavailable && took > s.patience():
+		s.noteHang(r.Route, now)
+	}
+}
+
+func (s *Slots) noteDelivery(route Route, took time.Duration, now time.Time) {
 	for _, slot := range s.stuck(now) {
 		slot.overtaken, slot.cleared = true, slot.cleared|slot.route.shared(route)
 	}
 	s.usual += (took - s.usual) / 8
 	s.lastDelivered = &route
+	s.forgetHang(route)
 }
+
+// noteHang remembers a route that hung until it failed. When such attempts time out together,
+// those that waited behind them take every slot at once, and only this shows that they will hang too.
+func (s *Slots) noteHang(route Route, now time.Time) {
+	s.forgetHang(route)
+	s.hung = append(s.hung[max(0, len(s.hung)+1-maxHungRoutes):], &Slot{route: route, takenAt: now})
+}
+
+func (s *Slots) forgetHang(route Route) {
+	s.hung = slices.DeleteFunc(s.hung, func(slot *Slot) bool { return slot.route == route })
+}
+
+// patience is how long an attempt can take before it is stuck.
+func (s *Slots) patience() time.Duration { return max(stuckAfter, 2*s.usual) }
 
 // Blocked reports whether an attempt on the route must wait, because attempts
 // like it are stuck and the slots open to any proposal are taken.
@@ -84,7 +117,7 @@ func (s *Slots) Blocked(route Route, now time.Time) bool {
 }
 
 func (s *Slots) stuck(now time.Time) []*Slot {
-	n, patience := 0, max(stuckAfter, 2*s.usual)
+	n, patience := 0, s.patience()
 	for n < len(s.inFlight) && now.Sub(s.inFlight[n].takenAt) > patience {
 		n++
 	}

@@ -44,8 +44,8 @@ type Streak struct {
 	Rejected    independentFailures `json:"rejected,omitempty"`
 	Unreachable bool                `json:"unreachable,omitzero"` // the scope is a sink that takes no connection
 
-	AskedInARow int       `json:"asked_in_a_row,omitzero"` // failures that came with Retry-After
-	NotBefore   time.Time `json:"not_before,omitzero"`
+	Asked     independentFailures `json:"asked,omitempty"` // failures in a row that came with Retry-After
+	NotBefore time.Time           `json:"not_before,omitzero"`
 
 	Turn probeTurn `json:"turn,omitzero"`
 }
@@ -97,7 +97,7 @@ func (s *Streak) noteFailure(r Result, explained bool) {
 
 func (s *Streak) noteRejection(r Result) {
 	s.Unavailable, s.Unreachable, s.FailedProbes = nil, false, 0
-	s.AskedInARow, s.NotBefore = 0, time.Time{}
+	s.Asked, s.NotBefore = nil, time.Time{}
 	s.Rejected = s.Rejected.with(r, s.Scope, MaxFaults+1)
 	s.State = Suspect
 	if len(s.Rejected) > MaxFaults {
@@ -106,17 +106,21 @@ func (s *Streak) noteRejection(r Result) {
 }
 
 // noteRetryAfter applies a Retry-After to its own route at once. A wider scope
-// waits only when every failure asks it to, since one tenant cannot speak for the rest.
+// waits only when a run of unlike failures asks it to. Across tenants that run is a long one: nothing
+// is probed during the wait, so a healthy tenant would have no way to show that it is.
 func (s *Streak) noteRetryAfter(r Result) {
 	if r.RetryAfter == 0 {
-		s.AskedInARow = 0
+		s.Asked = nil
 		if !s.State.Held() {
 			s.NotBefore = time.Time{}
 		}
 		return
 	}
-	s.AskedInARow++
-	if s.Fixed == wholeRoute || s.AskedInARow > MaxFaults {
+	needed := longRun
+	if s.Fixed.Has(Tenant) {
+		needed = MaxFaults + 1
+	}
+	if s.Asked = s.Asked.with(r, s.Scope, needed); s.Fixed == wholeRoute || len(s.Asked) == needed {
 		s.NotBefore = r.EndedAt.Add(r.RetryAfter)
 	}
 }

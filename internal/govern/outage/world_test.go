@@ -174,12 +174,12 @@ func (w *world) finish(r request) (ended bool) {
 	}
 	r.inFlight = false
 	r.by.slots.Free(r.slot)
+	r.by.slots.Observe(r.result, w.now)
 	r.by.view.Observe(r.result)
 	r.by.unshared = append(r.by.unshared, r.result)
 	switch {
 	case r.result.Outcome == outage.Delivered:
 		r.delivered = w.now
-		r.by.slots.NoteDelivery(r.Route, w.now.Sub(r.result.StartedAt), w.now)
 	case r.result.Probe && !r.result.Outcome.Answered():
 		r.Held = true
 	default:

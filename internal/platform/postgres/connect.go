@@ -53,7 +53,7 @@ func closeConn(ctx context.Context, conn *pgx.Conn) {
 func sessionSettings(schema string) string {
 	return `SET search_path = ` + quote(schema) + `, pg_temp; SET jit = off; SET client_min_messages = warning;
 		SET idle_in_transaction_session_timeout = '15s'; SET default_transaction_isolation = 'read committed';
-		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';`
+		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') IN ('off', 'local');`
 }
 
 // quote makes SQL of a name, or of a schema and a name.

@@ -41,7 +41,11 @@ func (d *DB) confirmAll(ctx context.Context, callers []struct{}) ([]struct{}, er
 
 // CheckWrites fails unless the database takes a write, and has room for more.
 func (d *DB) CheckWrites(ctx context.Context) error {
-	return d.Hot.withConn(ctx, func(conn *pgx.Conn) error { return d.primary.checkWrites(ctx, conn) })
+	err := d.Hot.withConn(ctx, func(conn *pgx.Conn) error { return d.primary.checkWrites(ctx, conn) })
+	if d.primary.aligning.Load() > 0 && !errors.Is(err, errStandbySilent) {
+		return d.primary.blameStandby(err)
+	}
+	return err
 }
 
 func (p *primary) checkWrites(ctx context.Context, conn *pgx.Conn) error {

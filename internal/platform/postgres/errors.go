@@ -32,7 +32,9 @@ func Explain(err error) error {
 
 // WithMend adds to an error what its trouble is and how to mend it, for an operator to read.
 func WithMend(err error) error {
-	if trouble := TroubleOf(err); trouble != nil && !errors.Is(err, trouble) {
+	// Any other network error may have nothing to do with the database.
+	_, connecting := errors.AsType[*pgconn.ConnectError](err)
+	if trouble := TroubleOf(err); (connecting || sqlState(err) != "") && trouble != nil && !errors.Is(err, trouble) {
 		return fmt.Errorf("%w (%w)", err, trouble)
 	}
 	return err

@@ -94,20 +94,48 @@ func openMigrationPool(ctx context.Context, settings config.Database) (*pgxpool.
 
 // claimSchema makes the schema Govern's. The connection still has the search path that a released version would have had.
 func (m *migration) claimSchema(ctx context.Context, conn *pgx.Conn) error {
-	tables, err := tablesIn(ctx, conn, m.schema)
-	if err != nil || slices.Contains(tables, markerTable) {
-		return err
-	}
-	released, err := findReleased(ctx, conn, m.schema)
-	switch {
+	tables, tablesErr := tablesIn(ctx, conn, m.schema)
+	released, releasedErr := findReleased(ctx, conn, m.schema)
+	claimed := slices.Contains(tables, markerTable)
+	switch err := errors.Join(tablesErr, releasedErr); {
 	case err != nil:
 		return err
+	case claimed && released != nil:
+		return fmt.Errorf("GOVERN_SCHEMA: the schema %q holds one installation, and DATABASE_URL leads to another, of the first release, in %q; "+
+			"give each a GOVERN_SCHEMA of its own, or drop the tables of the one that is not in use", m.schema, released.schema)
+	case claimed:
+		return nil
 	case len(tables) > 0 && (released == nil || released.schema != m.schema || released.sharesRiver || released.sharesGoose):
 		return fmt.Errorf("GOVERN_SCHEMA: another application uses the schema %q; name one that is empty or does not exist yet", m.schema)
-	case released != nil:
+	}
+	if err := m.checkHidesNothing(ctx, conn, released); err != nil {
+		return err
+	}
+	if released != nil {
 		return m.move(ctx, conn, released)
 	}
 	return pgx.BeginFunc(ctx, m.pool, func(tx pgx.Tx) error { return m.markSchema(ctx, tx) })
+}
+
+// checkHidesNothing guards another application that connects as the same role. The default search path starts with the
+// schema that has the role's name, so once that exists the application would find Govern's tables in place of its own.
+func (m *migration) checkHidesNothing(ctx context.Context, conn *pgx.Conn, released *releasedInstallation) error {
+	var moving []string
+	if released != nil {
+		moving = released.movingTables()
+	}
+	var hidden *string
+	err := conn.QueryRow(ctx, `
+		SELECT min(schemaname || '.' || tablename) FROM pg_tables
+		WHERE current_user = $1 AND current_setting('search_path') LIKE '%$user%' AND tableowner = current_user
+			AND schemaname = ANY(current_schemas(false)) AND schemaname <> $1 AND tablename <> ALL(coalesce($2::text[], '{}'))`,
+		m.schema, moving).Scan(&hidden)
+	if hidden != nil {
+		return fmt.Errorf("GOVERN_SCHEMA: the role %q also owns %s, and a schema with the role's name would come first on the search path of "+
+			"whatever else connects as it; nothing was changed. Set GOVERN_SCHEMA to another name, or run ALTER ROLE %s SET search_path = public "+
+			"and have the role's other applications reconnect", m.schema, *hidden, quote(m.schema))
+	}
+	return err
 }
 
 func (m *migration) markSchema(ctx context.Context, tx pgx.Tx) error {

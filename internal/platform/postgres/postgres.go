@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -174,8 +173,8 @@ func (d *DB) newPool(ctx context.Context, name string, size int, planning string
 			return err
 		}
 		// Here rather than at start, since a failover does not restart the process.
-		if err := db.New(conn).AlignFeed(ctx); err != nil {
-			return fmt.Errorf("align the feed: %w", err)
+		if err := d.primary.alignFeed(ctx, conn); err != nil {
+			return err
 		}
 		_, err := conn.Exec(ctx, planning)
 		return err

@@ -3,11 +3,14 @@ package postgres
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/tonetify/govern/internal/platform/postgres/db"
 )
 
 const (
@@ -40,6 +43,7 @@ func acceptOnlyPrimary(ctx context.Context, conn *pgconn.PgConn) error {
 type primary struct {
 	clock      Clock
 	startedAt  atomic.Int64 // tells one server from another, with no need for a privilege
+	aligning   atomic.Int32 // new connections that are waiting for their first commit
 	hasStandby atomic.Bool  // commits wait for a synchronous standby
 }
 
@@ -53,6 +57,16 @@ func (p *primary) adopt(ctx context.Context, conn *pgx.Conn, schema string) erro
 		p.startedAt.Store(startedAt)
 	}
 	return err
+}
+
+// alignFeed commits only on a server that has started since the last time.
+func (p *primary) alignFeed(ctx context.Context, conn *pgx.Conn) error {
+	p.aligning.Add(1)
+	defer p.aligning.Add(-1)
+	if err := db.New(conn).AlignFeed(ctx); err != nil {
+		return fmt.Errorf("align the feed: %w", err)
+	}
+	return nil
 }
 
 // check fails unless the connection still works, and still leads to the primary.

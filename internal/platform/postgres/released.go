@@ -60,6 +60,18 @@ func (r *releasedInstallation) findSharing(ctx context.Context, conn *pgx.Conn) 
 	).Scan(&r.sharesRiver, &r.sharesGoose)
 }
 
+// movingTables names the tables that a move takes out of the installation's schema.
+func (r *releasedInstallation) movingTables() []string {
+	tables := slices.Clone(releasedTables)
+	if !r.sharesRiver {
+		tables = append(tables, riverTables...)
+	}
+	if !r.sharesGoose {
+		tables = append(tables, gooseTable)
+	}
+	return tables
+}
+
 // checkStopped fails while the release's processes are connected. They would not find their tables after the move.
 func (r *releasedInstallation) checkStopped(ctx context.Context, conn *pgx.Conn) error {
 	rows, _ := conn.Query(ctx, `

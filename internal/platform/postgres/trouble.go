@@ -137,6 +137,8 @@ func troubleOfNetwork(err error) *Trouble {
 	operation, isOperation := errors.AsType[*net.OpError](err)
 	network, isNetwork := errors.AsType[net.Error](err)
 	switch {
+	case isOperation && operation.Op == "listen":
+		return nil
 	case untrusted, misnamed, unknownCA, isOperation && operation.Op == "remote error":
 		return errTLS
 	case unresolved:
@@ -145,7 +147,7 @@ func troubleOfNetwork(err error) *Trouble {
 		return errRefusing
 	case isNetwork && network.Timeout(), errors.Is(err, context.Canceled):
 		return errSilent
-	case isNetwork, pgconn.SafeToRetry(err), errors.Is(err, pgconn.ErrConnClosed), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
+	case isOperation, pgconn.SafeToRetry(err), errors.Is(err, pgconn.ErrConnClosed), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
 		return errUnreachable
 	}
 	return nil

@@ -44,7 +44,7 @@ func parseURL(settings config.Database, name string) (*pgxpool.Config, error) {
 // whyUnparsed never passes on the start of pgx's message, which quotes the URL and cannot always find the password in it.
 func whyUnparsed(err error) error {
 	if file, unreadable := errors.AsType[*fs.PathError](err); unreadable {
-		return fmt.Errorf("cannot read the file %s, which sslrootcert, sslcert, sslkey or servicefile names: %w", file.Path, file.Err)
+		return fmt.Errorf("cannot read the file %s, which sslrootcert, sslcert, sslkey or servicefile names: %s", file.Path, file.Err.Error())
 	}
 	if _, cause, found := strings.Cut(err.Error(), "`: failed to configure TLS"); found {
 		return errors.New("its TLS settings are wrong" + cause)

@@ -70,9 +70,7 @@ func (g *gate) admits(route outage.Route, probe bool, now time.Time) bool {
 
 // observe updates the view and the activity counts with an attempt's result.
 func (g *gate) observe(r outage.Result) {
-	if r.Outcome == outage.Delivered {
-		g.turns.noteDelivery(r.Route, r.EndedAt.Sub(r.StartedAt))
-	}
+	g.turns.observe(r)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	changed := g.view.Observe(r)

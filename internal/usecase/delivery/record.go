@@ -22,13 +22,14 @@ var outcomeLabels = map[outage.Outcome]string{
 	outage.Delivered: "delivered", outage.Rejected: "failed", outage.Unavailable: "host_down", outage.Unreachable: "host_down",
 }
 
-// record stores an attempt, and says what becomes of its job.
+// record stores an attempt, and says what becomes of its job. It waits for a database that is away, also while
+// the worker stops: the runner bounds that wait, and giving up sooner would only have the attempt repeated.
 func (w *Worker) record(ctx context.Context, sent *sentAttempt) (queue.Next, error) {
 	w.Metrics.Attempts.WithLabelValues(outcomeLabels[sent.result.Outcome]).Inc()
 	pauses := deadline.RetryFor(recordTimeout, retry.NewConstant(tick))
 	p, err := retry.DoValue(context.WithoutCancel(ctx), pauses, func(ctx context.Context) (*govern.Proposal, error) {
 		p, err := w.store(ctx, sent)
-		if govern.CodeOf(postgres.Explain(err)) == govern.CodeUnavailable && w.stopping.Err() == nil {
+		if govern.CodeOf(postgres.Explain(err)) == govern.CodeUnavailable {
 			err = retry.RetryableError(err)
 		}
 		return p, err

@@ -138,10 +138,10 @@ func (t *turns) freeSlot(slot *outage.Slot) {
 	}
 }
 
-func (t *turns) noteDelivery(route outage.Route, took time.Duration) {
+func (t *turns) observe(r outage.Result) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.slots.NoteDelivery(route, took, time.Now())
+	t.slots.Observe(r, time.Now())
 }
 
 func (t *turns) blocked(route outage.Route) bool {

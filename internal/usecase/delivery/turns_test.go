@@ -3,7 +3,6 @@ package delivery
 import (
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -19,7 +18,7 @@ func TestHangingHostLeavesMemoryForOthers(t *testing.T) {
 		takeAll := func(hostID int64, size int) (ends []func()) {
 			for {
 				turns := w.gates.of(hostID).turns
-				turns.noteDelivery(outage.Route{}, time.Hour) // so that no attempt counts as stuck
+				turns.observe(outage.Result{Route: outage.Route{}, Outcome: outage.Delivered}) // so that no attempt counts as stuck
 				end, err := w.awaitTurn(turns, outage.Route{}, size, false)
 				if err != nil {
 					return ends

@@ -13,8 +13,9 @@ import (
 const (
 	bulkSize = 500 // proposals in one transaction of upkeep
 
-	sweepInterval = 2 * time.Second
-	sweepSize     = 2000
+	sweepInterval  = 2 * time.Second
+	recordingGrace = 5 * time.Second
+	sweepSize      = 2000
 )
 
 // keepDeadlines applies every deadline that has passed: expiry, the end of a retry window, a lapsed permit or
@@ -40,12 +41,21 @@ func (w *Worker) rescueOrphans(ctx context.Context) error {
 // sweep checks the next part of the backlog for deliveries whose job was lost,
 // cancelled or discarded, and gives them new jobs.
 func (w *Worker) sweep(ctx context.Context) error {
+	// While the database was away no worker could record its attempts, so their jobs only look stuck. They get time to.
+	began := time.Now()
+	if began.Sub(w.sweptAt) > 2*sweepInterval {
+		w.steadySince = began
+	}
+	var stuckBefore time.Time
+	if began.Sub(w.steadySince) > recordingGrace {
+		stuckBefore = w.DB.Clock.ServerNow().Add(-w.jobTimeout())
+	}
 	for {
-		lost, next, err := w.DB.Hot.SweepBacklog(ctx, w.sweepAt, w.DB.Clock.ServerNow().Add(-w.jobTimeout()), sweepSize)
+		lost, next, err := w.DB.Hot.SweepBacklog(ctx, w.sweepAt, stuckBefore, sweepSize)
 		if err != nil {
 			return err
 		}
-		w.sweepAt = next
+		w.sweepAt, w.sweptAt = next, began
 		// Lost jobs tend to come in bulk, so after finding some, continue without waiting for the next sweep.
 		_, err = w.makeDue(ctx, "job_lost", lost, (*govern.Record).ReplaceJob)
 		if err != nil || len(lost) == 0 || next == (postgres.SweepCursor{}) {

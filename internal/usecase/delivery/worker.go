@@ -61,7 +61,9 @@ type Worker struct {
 	memory   *semaphore.Weighted // for large bodies
 	expected atomic.Pointer[earlyRead]
 	stopping context.Context
-	sweepAt  postgres.SweepCursor
+
+	sweepAt              postgres.SweepCursor
+	sweptAt, steadySince time.Time // when the last sweep that worked began, and the first of its unbroken run
 
 	holds       batch.Batcher[postgres.JobRef, bool]
 	probeChecks batch.Batcher[queue.Job, bool]

@@ -82,9 +82,9 @@ func (d *doctor) checkEncryptionKeys(ctx context.Context) Finding {
 	return passed("they cover every stored secret")
 }
 
-// checkDurability sees synchronous_commit as Govern's sessions have it: they turn it on if it is off.
+// checkDurability leaves out synchronous_commit, which each of Govern's sessions turns on for itself.
 func (d *doctor) checkDurability(ctx context.Context) Finding {
-	settings, err := d.server.Settings(ctx, "fsync", "full_page_writes", "synchronous_commit", "synchronous_standby_names")
+	settings, err := d.server.Settings(ctx, "fsync", "full_page_writes", "synchronous_standby_names")
 	if err != nil {
 		return databaseFailed(err)
 	}
@@ -94,12 +94,8 @@ func (d *doctor) checkDurability(ctx context.Context) Finding {
 				"Run: ALTER SYSTEM SET "+name+" = on; SELECT pg_reload_conf();")
 		}
 	}
-	switch {
-	case settings["synchronous_standby_names"] == "":
+	if settings["synchronous_standby_names"] == "" {
 		return passed("fsync and full_page_writes are on")
-	case settings["synchronous_commit"] == "local":
-		return warned("synchronous_commit is local, so commits do not wait for the standby, and a failover can lose them",
-			"Run: ALTER ROLE CURRENT_USER SET synchronous_commit = on; and restart Govern.")
 	}
 	return passed("fsync and full_page_writes are on, and commits wait for a standby")
 }
