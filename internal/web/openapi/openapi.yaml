@@ -586,7 +586,7 @@ paths:
         '201':
           description: The key, with its secret.
           content: &issuedKeyContent
-            application/json: {schema: {$ref: '#/components/schemas/Key', required: [key]}}
+            application/json: {schema: {$ref: '#/components/schemas/AccessKey', required: [key]}}
         '403': *forbidden
         '422':
           description: '`field` names what is wrong.'
@@ -609,7 +609,7 @@ paths:
                 type: object
                 required: [data, next_cursor]
                 properties:
-                  data: {type: array, items: {$ref: '#/components/schemas/Key', not: {required: [key]}}}
+                  data: {type: array, items: {$ref: '#/components/schemas/AccessKey', not: {required: [key]}}}
                   next_cursor: *nextCursor
         '403': *forbidden
         '422': *invalid
@@ -659,7 +659,7 @@ paths:
         '200':
           description: The revoked key.
           content:
-            application/json: {schema: {$ref: '#/components/schemas/Key', not: {required: [key]}}}
+            application/json: {schema: {$ref: '#/components/schemas/AccessKey', not: {required: [key]}}}
         '403': *forbidden
         '404': *notFound
         <<: *errors
@@ -1246,7 +1246,7 @@ components:
         tools: {type: array, items: *name}
         expires_in: {type: number, format: double, description: Seconds.}
 
-    Key:
+    AccessKey:
       type: object
       required: [id, name, role, workspace, created_at, expires_at, ends_at]
       properties:
