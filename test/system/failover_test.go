@@ -37,7 +37,10 @@ func (c *cluster) startStandby(t *testing.T) {
 	must(t, err)
 	c.postgres.query(t, "SELECT pg_reload_conf()")
 
-	const copyAndRun = `[ -d "$PGDATA" ] || pg_basebackup --host=postgres --pgdata="$PGDATA" --checkpoint=fast --write-recovery-conf && exec "$@"`
+	// wal_receiver_timeout covers only a connection that has begun to stream. Without keepalives, a standby that is
+	// cut off in the middle of its handshake waits for hours, and so does every commit.
+	const primary = `host=postgres keepalives_idle=2 keepalives_interval=1 keepalives_count=3 tcp_user_timeout=5000`
+	const copyAndRun = `[ -d "$PGDATA" ] || pg_basebackup --dbname='` + primary + `' --pgdata="$PGDATA" --checkpoint=fast --write-recovery-conf && exec "$@"`
 	c.standby = startNode(t, &node{name: "standby", network: c.postgres.network, ready: (*node).postgresReady}, postgresImage, []string{"5432/tcp"},
 		testcontainers.WithEnv(map[string]string{"PGDATA": "/tmp/standby", "PGUSER": "govern", "PGPASSWORD": c.password}),
 		testcontainers.WithConfigModifier(func(c *container.Config) { c.User = "postgres" }),
