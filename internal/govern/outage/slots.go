@@ -46,8 +46,7 @@ type Slot struct {
 // Take returns a slot for an attempt on the route, or nil if it must wait.
 func (s *Slots) Take(route Route, now time.Time) *Slot {
 	s.mixed = s.mixed || s.lastDelivered != nil && route != *s.lastDelivered || len(s.inFlight) > 0 && route != s.inFlight[0].route
-	free := s.Limit - len(s.inFlight)
-	if free == 0 || s.Blocked(route, now) || free <= min(MaxFaults, s.Limit/4) && !s.mayUseReserve(route, now) {
+	if len(s.inFlight) == s.Limit || s.likeStuck(route, now) || s.keptFromReserve(route, now) {
 		return nil
 	}
 	slot := &Slot{route: route, takenAt: now}
@@ -55,10 +54,15 @@ func (s *Slots) Take(route Route, now time.Time) *Slot {
 	return slot
 }
 
+// keptFromReserve reports whether only the reserve is left, and is not for the route.
+func (s *Slots) keptFromReserve(route Route, now time.Time) bool {
+	return s.Limit-len(s.inFlight) <= min(MaxFaults, s.Limit/4) && !s.mayUseReserve(route, now)
+}
+
 // mayUseReserve also lets in a route that is delivering, if the host has no other, or if most slots have gone to attempts that are stuck.
 func (s *Slots) mayUseReserve(route Route, now time.Time) bool {
 	delivering := s.lastDelivered != nil && route == *s.lastDelivered
-	if delivering && (!s.mixed || 2*len(s.stuck(now)) > len(s.inFlight)) {
+	if delivering && (!s.mixed || s.mostlyStuck(now)) {
 		return true
 	}
 	s.hung = slices.DeleteFunc(s.hung, func(slot *Slot) bool { return now.Sub(slot.takenAt) > hangMemory })
@@ -104,9 +108,15 @@ func (s *Slots) forgetHang(route Route) {
 // patience is how long an attempt can take before it is stuck.
 func (s *Slots) patience() time.Duration { return max(stuckAfter, 2*s.usual) }
 
-// Blocked reports whether an attempt on the route must wait, because attempts
-// like it are stuck and the slots open to any proposal are taken.
+// Blocked reports whether an attempt on the route can get no slot until stuck attempts end. A worker fetches only
+// so many jobs at once, so it must not keep many such waiting: it would never see one that the reserve is for.
 func (s *Slots) Blocked(route Route, now time.Time) bool {
+	return s.likeStuck(route, now) ||
+		s.mostlyStuck(now) && s.keptFromReserve(route, now) && alike(route, slices.Concat(s.stuck(now), s.hung))
+}
+
+// likeStuck reports whether attempts like one on the route are stuck, and the slots open to any proposal are taken.
+func (s *Slots) likeStuck(route Route, now time.Time) bool {
 	if open := min((s.Limit+1)/2, max(minOpenSlots, s.Limit/8)); len(s.inFlight) < open {
 		return false
 	}
@@ -115,6 +125,8 @@ func (s *Slots) Blocked(route Route, now time.Time) bool {
 	stuck := s.stuck(now)
 	return slices.ContainsFunc(stuck, mayShareCause) && alike(route, stuck)
 }
+
+func (s *Slots) mostlyStuck(now time.Time) bool { return 2*len(s.stuck(now)) > len(s.inFlight) }
 
 func (s *Slots) stuck(now time.Time) []*Slot {
 	n, patience := 0, s.patience()
